@@ -1,0 +1,11 @@
+export type { InputOf, Kind, KindName, ObjectOf, UntypedInput, UntypedKind } from './resource/kind.js';
+export type {
+  Condition,
+  KubeObject,
+  Manifest,
+  Metadata,
+  MetadataInput,
+  ObjectName,
+  OwnerReference,
+  UntypedObject,
+} from './resource/object.js';

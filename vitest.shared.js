@@ -1,0 +1,21 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+// Tests import the other packages' source, so they need no build and cannot run against a stale one.
+const conditions = ['@sdk/source', 'node'];
+const globalSetup = fileURLToPath(new URL('packages/testing/src/vitest/global-setup.ts', import.meta.url));
+
+/** The vitest configuration of one package. With `cluster`, its test files share one local control plane. */
+export function packageTests({ cluster }) {
+  return defineConfig({
+    resolve: { conditions },
+    ssr: { resolve: { conditions } },
+    test: {
+      include: ['{src,test}/**/*.test.ts'],
+      globalSetup: cluster && !process.env.OPSDK_TEST_NO_CLUSTER ? [globalSetup] : [],
+      testTimeout: 120_000,
+      hookTimeout: 120_000,
+      maxWorkers: 2,
+    },
+  });
+}
