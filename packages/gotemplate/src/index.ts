@@ -1,1 +1,5 @@
-export {};
+export { TemplateError } from './error.js';
+export type { Limits } from './limits.js';
+export type { FieldReference } from './references.js';
+export { parseTemplate, renderTemplate } from './template.js';
+export type { ParseOptions, RenderOptions, Template } from './template.js';

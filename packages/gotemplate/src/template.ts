@@ -1,0 +1,57 @@
+import type { Limits } from './limits.js';
+import type { FieldReference } from './references.js';
+
+/** Options of {@link parseTemplate}. */
+export interface ParseOptions {
+  /** What errors call the template, usually its file. Default: `template`. */
+  readonly name?: string;
+  /** The marks around an action. Default: `['{{', '}}']`. */
+  readonly delimiters?: readonly [left: string, right: string];
+}
+
+/** Options of {@link Template.render}. */
+export interface RenderOptions {
+  /** What `.key` does when a map lacks the key: fail (the default), or give no value, as Go does by default. */
+  readonly missingKey?: 'error' | 'default';
+  /** Replaces some of the default limits. */
+  readonly limits?: Partial<Limits>;
+  /** The time that `now` and `ago` see. Default: the clock, read once for each render. */
+  readonly now?: Date;
+}
+
+/** A parsed template. It holds no state, so it can be rendered any number of times. */
+export interface Template {
+  /** What errors call the template. */
+  readonly name: string;
+  /**
+   * Renders the template. `data` is JSON-like and is never changed. Whole numbers and bigints are Go `int`s, other
+   * numbers are `float64`s.
+   *
+   * @throws {TemplateError} when the template fails on this data, or passes a limit.
+   * @throws {TypeError} when `data` holds a function or a symbol, or holds itself.
+   */
+  render(data: unknown, options?: RenderOptions): string;
+  /**
+   * Lists the fields that the template reads, in every branch and in source order, without rendering it.
+   *
+   * Paths are followed through variables, `with`, `index` and `template` calls, as far as their keys are constants. A
+   * map that is used whole (`toYaml .Params`, `range .Params`, `index .Params $key`) is listed by its own path.
+   */
+  references(): FieldReference[];
+}
+
+/**
+ * Parses Go `text/template` source, with the Sprig functions and `toYaml`.
+ *
+ * @throws {TemplateError} on bad syntax, and on an unknown function or variable.
+ */
+export declare function parseTemplate(source: string, options?: ParseOptions): Template;
+
+/**
+ * Parses and renders a template in one call. A missing key is an error.
+ *
+ * @throws {TemplateError} with the template's name, line and column.
+ */
+export function renderTemplate(source: string, data: unknown, options: ParseOptions & RenderOptions = {}): string {
+  return parseTemplate(source, options).render(data, options);
+}
