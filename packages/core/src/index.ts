@@ -9,3 +9,4 @@ export type {
   OwnerReference,
   UntypedObject,
 } from './resource/object.js';
+export { InputError, type Problem } from './problem/problem.js';

@@ -1,0 +1,66 @@
+import { Composer, Lexer, Parser, type CST, type ErrorCode, type YAMLError } from 'yaml';
+import { sourceDocument, type SourceDocument } from './document.js';
+import { MAX_DEPTH, MAX_YAML_DOCUMENT_SIZE, TOO_DEEP } from './limits.js';
+import type { Source } from './source.js';
+import { YamlValues, type ValueOptions } from './yaml-values.js';
+
+const QUOTE_IT = 'Put the value in quotes if it is text.';
+
+// The library's own messages may quote the input, which may be a Secret.
+const MESSAGES: Partial<Record<ErrorCode, string>> = {
+  ALIAS_PROPS: 'an alias cannot have an anchor or a tag',
+  BAD_ALIAS: `the anchor or alias has no name. ${QUOTE_IT}`,
+  BAD_DIRECTIVE: 'the % directive is malformed',
+  BAD_DQ_ESCAPE: 'unknown escape in double quotes. Double the backslash, or use single quotes.',
+  BAD_INDENT: 'the indentation is wrong, or a bracket before this is not closed',
+  BAD_SCALAR_START: `a value cannot start with this character. ${QUOTE_IT}`,
+  BLOCK_AS_IMPLICIT_KEY: 'a map cannot start here. Check the indentation, and put a value that has ": " in quotes.',
+  BLOCK_IN_FLOW: 'a block cannot be inside brackets. Is a comma or a closing bracket missing?',
+  KEY_OVER_1024_CHARS: 'the key is longer than 1024 characters',
+  MISSING_CHAR: 'a closing quote or bracket, a comma, a colon, a dash or a space is missing',
+  MULTILINE_IMPLICIT_KEY: 'a key must be on one line. Is a colon, or the space after it, missing?',
+  TAB_AS_INDENT: 'tabs cannot indent YAML. Use spaces.',
+  TAG_RESOLVE_FAILED: `the tag is malformed. ${QUOTE_IT}`,
+  UNEXPECTED_TOKEN: 'unexpected text. Check the indentation, quotes and brackets.',
+};
+
+/** The documents from the offset `start` on. */
+export function parseYaml(source: Source, options: ValueOptions, start = 0): SourceDocument[] {
+  // Scalars get their types and keys their check in YamlValues: the library's check of keys is quadratic.
+  const composer = new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false, strict: false });
+  const values = new YamlValues(source, options);
+  const documents: SourceDocument[] = [];
+  for (const { errors, contents } of composer.compose(tokens(source, start))) {
+    if (errors[0]) throw syntaxError(source, errors[0]);
+    if (!contents) continue;
+    const { value, place } = values.document(contents);
+    if (value !== null) documents.push(sourceDocument(value, place, source));
+  }
+  const [stray] = composer.streamInfo().errors;
+  if (stray) throw syntaxError(source, stray);
+  return documents;
+}
+
+function syntaxError(source: Source, { code, pos }: YAMLError): Error {
+  return source.error(pos[0], MESSAGES[code] ?? 'this is not valid YAML');
+}
+
+/** Checks the limits while it reads, before a tree is built that would overflow the stack or the heap. */
+function* tokens(source: Source, start: number): Generator<CST.Token> {
+  const parser = new Parser();
+  parser.offset = start;
+  for (const lexeme of new Lexer().lex(source.text.slice(start))) {
+    yield* parser.next(lexeme);
+    // Beside the collections, the stack holds the document and a scalar.
+    if (parser.stack.length > MAX_DEPTH + 2) throw source.error(parser.offset, TOO_DEEP);
+    const document = parser.stack[0];
+    if (document && parser.offset - document.offset > MAX_YAML_DOCUMENT_SIZE) {
+      const limit = `${MAX_YAML_DOCUMENT_SIZE / 2 ** 20} MiB`;
+      throw source.error(
+        document.offset,
+        `the YAML document is larger than the limit of ${limit}. Split it, or use JSON.`,
+      );
+    }
+  }
+  yield* parser.end();
+}
