@@ -10,3 +10,4 @@ export type {
   UntypedObject,
 } from './resource/object.js';
 export { InputError, type Problem } from './problem/problem.js';
+export type { JsonSchema, ValidationRule } from './schema/json-schema.js';

@@ -6,3 +6,4 @@ export { formatPath, type Path } from './problem/path.js';
 export { printable } from './problem/printable.js';
 export { formatProblem, InputError, type Problem } from './problem/problem.js';
 export { didYouMean, suggest } from './problem/suggest.js';
+export { builtInKinds, findBuiltInKind } from './kinds/lookup.js';
