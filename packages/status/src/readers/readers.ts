@@ -1,0 +1,75 @@
+import { builtinReader } from '../builtin/reader.js';
+import { catalog } from '../catalog/index.js';
+import { ruleReader } from '../rules/reader.js';
+import { Chain, type ReadContext } from './chain.js';
+import type { Reader } from './reader.js';
+import type { ReadableObject } from './source.js';
+import type { Verdict } from './verdict.js';
+
+/** One definition of ready: a value to hand to `waitFor`, the applier, graphs and packages. */
+export interface Readers {
+  /** Judges an object. It rejects only when the signal is aborted: a reader that throws gives `Unknown`. */
+  read<T extends ReadableObject>(object: T, context?: ReadContext): Promise<Verdict>;
+  /** A new set in which `defaults` come behind this set's own readers, and ahead of the catalog and built-in rules. */
+  withDefaults(defaults: readonly Reader[]): Readers;
+}
+
+/** Which of the SDK's own rules stand behind yours. A layer that is off in a set that you include stays off. */
+export interface ReadersOptions {
+  /** The rules for widely used custom resources. Default: true. */
+  catalog?: boolean | undefined;
+  /** kstatus's rules, which answer for every kind. Without them, an object that no reader takes is `Unknown`. Default: true. */
+  builtins?: boolean | undefined;
+}
+
+interface Layers {
+  own: readonly Reader[];
+  defaults: readonly Reader[];
+  catalog: boolean;
+  builtins: boolean;
+}
+
+class ReaderSet implements Readers {
+  readonly layers: Layers;
+  readonly #chain: Chain;
+
+  constructor(layers: Layers) {
+    this.layers = layers;
+    this.#chain = new Chain([
+      ...layers.own,
+      ...layers.defaults,
+      ...(layers.catalog ? [ruleReader(catalog)] : []),
+      ...(layers.builtins ? [builtinReader] : []),
+    ]);
+  }
+
+  readonly read = (object: ReadableObject, context: ReadContext = {}): Promise<Verdict> =>
+    this.#chain.read(object, context);
+
+  withDefaults(defaults: readonly Reader[]): Readers {
+    return new ReaderSet({ ...this.layers, defaults: [...this.layers.defaults, ...defaults.map(checked)] });
+  }
+}
+
+/**
+ * Makes a set of readers: yours in the order given, then the catalog, then the built-in rules.
+ *
+ * An entry may be another set. Its own readers then take its place in the order.
+ */
+export function createReaders(entries: readonly (Reader | Readers)[] = [], options: ReadersOptions = {}): Readers {
+  if (!Array.isArray(entries)) throw new TypeError('createReaders takes an array of readers');
+  const included = entries.filter((entry) => entry instanceof ReaderSet).map((set) => set.layers);
+  return new ReaderSet({
+    own: entries.flatMap((entry, index) => (entry instanceof ReaderSet ? entry.layers.own : checked(entry, index))),
+    defaults: included.flatMap((layers) => layers.defaults),
+    catalog: options.catalog ?? included.every((layers) => layers.catalog),
+    builtins: options.builtins ?? included.every((layers) => layers.builtins),
+  });
+}
+
+function checked(entry: Partial<Reader> | undefined, index: number): Reader {
+  if (typeof entry?.supports === 'function' && typeof entry.read === 'function') return entry as Reader;
+  const hint =
+    entry instanceof Promise ? 'Await it first' : typeof entry === 'function' ? 'Call it first' : 'Use defineReader';
+  throw new TypeError(`Entry ${index} of the readers is not a reader. ${hint}`);
+}

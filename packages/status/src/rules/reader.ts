@@ -1,0 +1,41 @@
+import type { Environment } from '@sdk/cel';
+import type { KindName } from '@sdk/core';
+import { groupKindOf, groupOf } from '@sdk/core/internal';
+import { matchesGroup, type Reader } from '../readers/reader.js';
+import { compileRule, evaluateRule, loadEnvironment, type CompiledRule } from './evaluate.js';
+import { groupOfRule, kindsOfRule, type Rule } from './rule.js';
+
+/** One reader for a list of rules. A rule is compiled when an object first needs it. */
+export function ruleReader(rules: readonly Rule[]): Reader {
+  let environment: Promise<Environment> | undefined;
+  const compiled = new Map<string, Promise<CompiledRule[]>>();
+  const compile = async (kind: KindName): Promise<CompiledRule[]> => {
+    const loaded = await (environment ??= loadEnvironment());
+    return rulesFor(rules, kind).map((rule) => compileRule(rule, loaded));
+  };
+  return {
+    supports: (kind) => rulesFor(rules, kind).length > 0,
+    async read(object) {
+      const groupKind = groupKindOf(object);
+      if (!compiled.has(groupKind)) compiled.set(groupKind, compile(object));
+      for (const rule of (await compiled.get(groupKind)) ?? []) {
+        const result = evaluateRule(rule, object);
+        if (result) return result;
+      }
+      return undefined;
+    },
+  };
+}
+
+/** The narrowest first: rules that name the kind, then those with an exact group, then the longer suffix. */
+function rulesFor(rules: readonly Rule[], { apiVersion, kind }: KindName): Rule[] {
+  const namesKind = (rule: Rule): number => Number(kindsOfRule(rule).length > 0);
+  const isSuffix = (rule: Rule): number => Number(groupOfRule(rule).startsWith('*.'));
+  return rules
+    .filter((rule) => matchesGroup(groupOfRule(rule), groupOf(apiVersion)))
+    .filter((rule) => !namesKind(rule) || kindsOfRule(rule).includes(kind))
+    .sort(
+      (a, b) =>
+        namesKind(b) - namesKind(a) || isSuffix(a) - isSuffix(b) || groupOfRule(b).length - groupOfRule(a).length,
+    );
+}
