@@ -1,0 +1,77 @@
+// Paths are relative to the cluster's folder, which is every program's working directory.
+
+// Sockets in the private folder: etcd has no authentication, and no port can be lost to another cluster. etcd wants
+// them to look like host:port, and takes that as the file's name.
+export const ETCD_SOCKET = 'localhost:2379';
+const CLIENT = `unix://${ETCD_SOCKET}`;
+const PEER = 'unix://localhost:2380';
+
+export const ETCD_FLAGS = [
+  '--data-dir=etcd',
+  '--unsafe-no-fsync',
+  `--listen-client-urls=${CLIENT}`,
+  `--advertise-client-urls=${CLIENT}`,
+  `--listen-peer-urls=${PEER}`,
+  `--initial-advertise-peer-urls=${PEER}`,
+  `--initial-cluster=default=${PEER}`,
+  // The only member waits for an election like any other.
+  '--heartbeat-interval=20',
+  '--election-timeout=200',
+];
+
+export function apiServerFlags(port: string, audit: boolean): string[] {
+  return [
+    `--etcd-servers=${CLIENT}`,
+    '--bind-address=127.0.0.1',
+    '--advertise-address=127.0.0.1',
+    `--secure-port=${port}`,
+    '--cert-dir=.',
+    '--tls-cert-file=serving.crt',
+    '--tls-private-key-file=serving.key',
+    '--client-ca-file=ca.crt',
+    '--token-auth-file=tokens.csv',
+    '--authorization-mode=RBAC',
+    '--endpoint-reconciler-type=none',
+    '--service-cluster-ip-range=10.96.0.0/16',
+    '--service-account-key-file=service-account.key',
+    '--service-account-signing-key-file=service-account.key',
+    '--service-account-issuer=https://kubernetes.default.svc',
+    '--allow-privileged=true',
+    '--kubelet-preferred-address-types=InternalIP',
+    // No controller runs that would lift the not-ready taint from the simulated node.
+    '--disable-admission-plugins=TaintNodesByCondition',
+    '--profiling=false',
+    ...(audit ? ['--audit-policy-file=audit.json', '--audit-log-path=audit.log', '--audit-log-maxsize=100000'] : []),
+  ];
+}
+
+const CONTROLLERS = [
+  'garbagecollector',
+  'namespace',
+  'serviceaccount',
+  'deployment',
+  'replicaset',
+  'replicationcontroller',
+  'statefulset',
+  'daemonset',
+  'job',
+  'cronjob',
+  'ttl-after-finished',
+  // Without these, a PodDisruptionBudget has no status, the roles view, edit and admin are empty, and a claim or volume
+  // keeps its finalizer for ever.
+  'disruption',
+  'clusterrole-aggregation',
+  'pvc-protection',
+  'pv-protection',
+];
+
+export function controllerManagerFlags(kubeconfig: string): string[] {
+  return [
+    `--kubeconfig=${kubeconfig}`,
+    '--leader-elect=false',
+    '--secure-port=0',
+    `--controllers=${CONTROLLERS.join(',')}`,
+    '--kube-api-qps=500',
+    '--kube-api-burst=1000',
+  ];
+}

@@ -1,0 +1,81 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+
+// The reaper is told the running process ids after every change. Its input ends when this process does, by SIGKILL too.
+const REAPER = `
+trap '' INT TERM HUP
+while read -r line; do pids=$line; done
+[ -z "$pids" ] || kill -9 $pids
+for try in 1 2 3 4 5; do rm -rf "$1" && break; sleep 1; done
+`;
+
+/** One program under a {@link Supervisor}. */
+export interface Supervised {
+  /** Resolves when it ends, with an error that quotes the end of its log. */
+  readonly ended: Promise<Error>;
+  kill(signal?: NodeJS.Signals): Promise<void>;
+}
+
+/** A private folder and the processes that work in it. Neither outlives this process, however it ends. */
+export class Supervisor {
+  readonly folder = fs.mkdtempSync(path.join(os.tmpdir(), 'opsdk-cluster-'));
+  readonly #running = new Map<ChildProcess, Supervised>();
+  // Detached like the programs, so that a signal to our process group cannot take it along.
+  readonly #reaper = spawn('/bin/sh', ['-c', REAPER, 'opsdk-reaper', this.folder], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` },
+  });
+  readonly #reaped = new Promise((resolve) => this.#reaper.on('exit', resolve).on('error', resolve));
+  #stopped = false;
+
+  constructor() {
+    this.#reaper.stdin.on('error', () => {});
+  }
+
+  /** Programs get a session of their own: Ctrl-C must not take the server from an operator that is still stopping. */
+  start(program: string, args: readonly string[]): Supervised {
+    if (this.#stopped) throw new Error('The cluster has been stopped.');
+    const name = path.basename(program);
+    const logFile = path.join(this.folder, `${name}.log`);
+    const log = fs.openSync(logFile, 'w');
+    // A proxy must not come between the server and a webhook, and etcd refuses ETCD_* variables that repeat a flag.
+    const inherited = Object.entries(process.env).filter(([key]) => !/^(https?_proxy|all_proxy|etcd_.*)$/i.test(key));
+    const env = { ...Object.fromEntries(inherited), ETCD_UNSUPPORTED_ARCH: process.arch };
+    const child = spawn(program, args, { cwd: this.folder, detached: true, stdio: ['ignore', log, log], env });
+    fs.closeSync(log);
+    const ended = new Promise<string>((resolve) => {
+      child.on('error', (error) => resolve(error.message));
+      child.on('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
+    }).then((how) => {
+      this.#running.delete(child);
+      this.#tellReaper();
+      const tail = fs.existsSync(logFile) ? fs.readFileSync(logFile, 'utf8').slice(-2000).trim() : '';
+      return new Error(`${name} ended (${how})${tail && `:\n${tail}`}`);
+    });
+    const supervised: Supervised = {
+      ended,
+      async kill(signal = 'SIGKILL') {
+        child.kill(signal);
+        await ended;
+      },
+    };
+    this.#running.set(child, supervised);
+    this.#tellReaper();
+    return supervised;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await Promise.all([...this.#running.values()].map((program) => program.kill()));
+    this.#reaper.stdin.end();
+    await this.#reaped;
+    fs.rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  #tellReaper(): void {
+    this.#reaper.stdin.write(`${[...this.#running.keys()].flatMap(({ pid }) => pid ?? []).join(' ')}\n`);
+  }
+}

@@ -1,0 +1,1 @@
+export { type ClusterFixtures, sharedCluster, test as it, test } from './fixtures.js';
