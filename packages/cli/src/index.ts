@@ -1,1 +1,2 @@
-export {};
+export type { Streams } from './frame/context.js';
+export { runCli, type RunOptions } from './frame/run.js';

@@ -1,0 +1,8 @@
+import type { Context } from './context.js';
+import type { ExitCode } from './exit.js';
+
+/** A command's work. It gets its parsed flags, then its arguments. Returning nothing means exit code 0. */
+export type Action = (context: Context, flags: never, ...args: never[]) => Promise<ExitCode | void> | ExitCode | void;
+
+/** Makes commander's action from a function that loads the work: `runs(async () => (await import('./x.js')).runX)`. */
+export type Runs = (load: () => Promise<Action>) => (...args: unknown[]) => Promise<void>;

@@ -1,0 +1,46 @@
+/** Somewhere to write, which may be a terminal. */
+export interface Output {
+  write(text: string): unknown;
+  readonly isTTY?: boolean | undefined;
+  readonly columns?: number | undefined;
+  readonly rows?: number | undefined;
+}
+
+/** The standard streams. */
+export interface Streams {
+  readonly stdin: AsyncIterable<Uint8Array | string> & { readonly isTTY?: boolean | undefined };
+  readonly stdout: Output;
+  readonly stderr: Output;
+}
+
+/** All that a command knows of its process, so that tests can run it inside theirs. */
+export interface Context extends Streams {
+  /** Aborted by the first SIGINT or SIGTERM. */
+  readonly signal: AbortSignal;
+  readonly verbose: boolean;
+  /** Whether a person can answer a prompt. */
+  readonly interactive: boolean;
+  /** Writes a line of the result to stdout, as it is. */
+  readonly print: (line: string) => void;
+  /** Writes a line of progress or a warning to stderr, as it is. */
+  readonly note: (line: string) => void;
+}
+
+export function createContext(streams: Streams, signal: AbortSignal, verbose: boolean): Context {
+  const { stdout, stderr } = streams;
+  return {
+    // Node opens the standard input when it is first asked for.
+    get stdin() {
+      return streams.stdin;
+    },
+    get interactive() {
+      return Boolean(stdout.isTTY && streams.stdin.isTTY);
+    },
+    stdout,
+    stderr,
+    signal,
+    verbose,
+    print: (line) => void stdout.write(`${line}\n`),
+    note: (line) => void stderr.write(`${line}\n`),
+  };
+}

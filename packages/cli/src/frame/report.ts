@@ -1,0 +1,24 @@
+import { inspect } from 'node:util';
+import { printable } from '@sdk/core/internal';
+
+/** An error as the user sees it: its message, or with `verbose` its stack and causes. */
+export function describeError(error: unknown, verbose: boolean): string {
+  const text = printable(verbose ? traceOf(error) : messageOf(error), { multiline: true });
+  // A list of problems starts with `file:line:column`, which editors and CI logs turn into a link.
+  return error instanceof Error && 'problems' in error ? text : `error: ${text}`;
+}
+
+function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return typeof error === 'string' ? error : inspect(error);
+  if (error.message) return error.message;
+  return error instanceof AggregateError ? error.errors.map(messageOf).join('\n') : error.name;
+}
+
+/** Stacks only: an error's other properties may hold a request with its credentials. */
+function traceOf(error: unknown): string {
+  const traces: string[] = [];
+  for (let one = error; one !== undefined && traces.length < 10; one = (one as Error | null)?.cause) {
+    traces.push((one instanceof Error && one.stack) || messageOf(one));
+  }
+  return traces.join('\ncaused by: ');
+}
