@@ -1,5 +1,11 @@
-import type { Limits } from './limits.js';
-import type { FieldReference } from './references.js';
+import { errorAt } from './error.js';
+import { checkFunction } from './functions/library.js';
+import { Budget, MAX_SOURCE, type Limits } from './limits.js';
+import { findReferences, type FieldReference } from './references.js';
+import { Renderer } from './renderer.js';
+import { parse } from './syntax/parser.js';
+import { wellFormed } from './values/bytes.js';
+import { importData } from './values/data.js';
 
 /** Options of {@link parseTemplate}. */
 export interface ParseOptions {
@@ -45,7 +51,21 @@ export interface Template {
  *
  * @throws {TemplateError} on bad syntax, and on an unknown function or variable.
  */
-export declare function parseTemplate(source: string, options?: ParseOptions): Template;
+export function parseTemplate(source: string, options: ParseOptions = {}): Template {
+  const { name = 'template', delimiters: [left, right] = ['{{', '}}'] } = options;
+  if (typeof source !== 'string') throw new TypeError(`The template's source must be a string, not ${typeof source}`);
+  if (source.length > MAX_SOURCE) {
+    throw errorAt({ name, text: '' }, 0, 'parse', `the template passes the limit of ${MAX_SOURCE} characters`);
+  }
+  const input = { name, text: wellFormed(source) };
+  const definitions = parse(input, [left || '{{', right || '}}'], checkFunction);
+  return {
+    name,
+    render: (data, { missingKey = 'error', limits, now = new Date() } = {}) =>
+      new Renderer(input, definitions, { budget: new Budget(limits), now }, missingKey).render(importData(data)),
+    references: () => findReferences(input, definitions),
+  };
+}
 
 /**
  * Parses and renders a template in one call. A missing key is an error.

@@ -1,0 +1,74 @@
+import { Failure } from '../error.js';
+import type { Budget } from '../limits.js';
+import type { Operand } from '../syntax/tree.js';
+import { typeName, type Dict, type List, type Value } from '../values/value.js';
+
+/** What a function may use of the render that calls it. */
+export interface Context {
+  readonly budget: Budget;
+  readonly now: Date;
+}
+
+interface Types {
+  any: Value;
+  string: string;
+  bool: boolean;
+  /** A count or an index, so a `number` is exact enough. */
+  int: number;
+  float64: number;
+  list: List;
+  map: Dict;
+}
+
+export type Parameter = keyof Types;
+type Arguments<P extends readonly Parameter[]> = { -readonly [I in keyof P]: Types[P[I]] };
+
+/** A function or method, with the Go types of its parameters. */
+export interface Callable {
+  readonly parameters: readonly Parameter[];
+  /** The type of any further arguments. */
+  readonly rest?: Parameter;
+  call(args: Value[], context: Context): Value;
+}
+
+export type Functions = Readonly<Record<string, Callable>>;
+
+/** Declares a function. `body` gets the arguments, already checked, and then the context. */
+export function callable<const P extends readonly Parameter[]>(
+  parameters: P,
+  body: (...args: [...Arguments<P>, Context]) => Value,
+): Callable {
+  return { parameters, call: (args, context) => (body as (...args: unknown[]) => Value)(...args, context) };
+}
+
+/** Declares a function whose further arguments reach `body` as one array. */
+export function variadic<const P extends readonly Parameter[], R extends Parameter>(
+  parameters: P,
+  rest: R,
+  body: (...args: [...Arguments<P>, Types[R][], Context]) => Value,
+): Callable {
+  const { length } = parameters;
+  return {
+    parameters,
+    rest,
+    call: (args, context) =>
+      (body as (...args: unknown[]) => Value)(...args.slice(0, length), args.slice(length), context),
+  };
+}
+
+/** Checks an argument as Go does: nothing is converted, except that a number in the source takes the type asked for. */
+export function bindArgument(value: Value, parameter: Parameter, written: Operand | undefined): Value {
+  if (parameter === 'any') return value ?? null;
+  if (parameter === 'int' && written?.kind === 'number' && written.asInt !== undefined) return Number(written.asInt);
+  if (parameter === 'float64' && written?.kind === 'number' && written.asFloat !== undefined) return written.asFloat;
+  if (parameter === 'map' && (value === undefined || (value === null && written?.kind === 'constant')))
+    return new Map();
+  if (parameter === 'list' && Array.isArray(value)) return value;
+
+  const [actual, expected] = [typeName(value), parameter === 'map' ? 'map[string]interface {}' : parameter];
+  if (actual === expected) return typeof value === 'bigint' ? Number(value) : value;
+  const convertible = parameter === 'int' && ['int64', 'string', 'float64'].includes(actual);
+  throw new Failure(
+    `wrong type for value; expected ${expected}; got ${actual}${convertible ? '. Convert it with int' : ''}`,
+  );
+}

@@ -1,0 +1,100 @@
+// RE2 has Go's syntax, and its time is linear in the text: no pattern can hang a render.
+import { RE2JS, RE2JSException } from 're2js';
+import { Failure } from '../error.js';
+import { callable, type Functions } from '../functions/callable.js';
+import { STEP, type Budget } from '../limits.js';
+import { stringList } from '../values/value.js';
+
+type Match = ReturnType<RE2JS['matcher']>;
+
+function compile(pattern: string, budget: Budget): RE2JS {
+  budget.spend(pattern.length * STEP * STEP);
+  try {
+    return RE2JS.compile(pattern);
+  } catch (error) {
+    throw error instanceof RE2JSException ? new Failure(error.message) : error;
+  }
+}
+
+/** Go skips an empty match that touches the match before it. */
+function* matches(pattern: string, text: string, budget: Budget): Generator<Match> {
+  const regex = compile(pattern, budget);
+  budget.spend(regex.programSize() * (text.length + STEP * STEP));
+  const match = regex.matcher(text);
+  let previousEnd = -1;
+  for (let from = 0; from <= text.length && match.find(from);) {
+    budget.spend(STEP * STEP);
+    const [start, end] = [match.start(), match.end()];
+    if (end > start || start !== previousEnd) yield match;
+    previousEnd = end;
+    from = end > start ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
+  }
+}
+
+/** `$1`, `${1}`, `$name` and `$$`. The longest name is taken, so `$1x` is the group `1x`, which is empty. */
+function expand(replacement: string, match: Match, budget: Budget): string {
+  let length = 0;
+  return replacement.replace(/\$(?:\$|(\w+)|\{(\w+)\})/g, (_, bare?: string, braced?: string) => {
+    const name = bare ?? braced;
+    if (name === undefined) return '$';
+    const group = /^(?:0|[1-9]\d*)$/.test(name) ? Number(name) : name;
+    const exists =
+      typeof group === 'number' ? group <= match.groupCount() : Object.hasOwn(match.getNamedGroups(), group);
+    const text = (exists && match.group(group)) || '';
+    budget.spend(STEP);
+    budget.allowString((length += text.length));
+    return text;
+  });
+}
+
+function replaceAll(pattern: string, text: string, budget: Budget, replace: (match: Match) => string): string {
+  let [result, at] = ['', 0];
+  for (const match of matches(pattern, text, budget)) {
+    result += text.slice(at, match.start()) + replace(match);
+    budget.allowString(result.length);
+    at = match.end();
+  }
+  return result + text.slice(at);
+}
+
+function split(pattern: string, text: string, count: number, budget: Budget): string[] {
+  if (count === 0) return [];
+  if (pattern && !text) return [''];
+  const parts: string[] = [];
+  let [from, lastStart] = [0, 0];
+  for (const match of matches(pattern, text, budget)) {
+    if (parts.length === count - 1) break;
+    lastStart = match.start();
+    if (match.end() > 0) parts.push(text.slice(from, lastStart));
+    from = match.end();
+  }
+  return lastStart === text.length ? parts : [...parts, text.slice(from)];
+}
+
+function findAll(pattern: string, text: string, count: number, budget: Budget): string[] {
+  const found: string[] = [];
+  for (const match of matches(pattern, text, budget)) {
+    if (count === 0 || found.push(match.group()!) === count) break;
+  }
+  return found;
+}
+
+export const regexFunctions: Functions = {
+  regexMatch: callable(
+    ['string', 'string'],
+    (pattern, text, { budget }) => findAll(pattern, text, 1, budget).length > 0,
+  ),
+  regexFind: callable(['string', 'string'], (pattern, text, { budget }) => findAll(pattern, text, 1, budget)[0] ?? ''),
+  regexFindAll: callable(['string', 'string', 'int'], (pattern, text, count, { budget }) =>
+    stringList(findAll(pattern, text, count, budget)),
+  ),
+  regexSplit: callable(['string', 'string', 'int'], (pattern, text, count, { budget }) =>
+    stringList(split(pattern, text, count, budget)),
+  ),
+  regexReplaceAll: callable(['string', 'string', 'string'], (pattern, text, replacement, { budget }) =>
+    replaceAll(pattern, text, budget, (match) => expand(replacement, match, budget)),
+  ),
+  regexReplaceAllLiteral: callable(['string', 'string', 'string'], (pattern, text, replacement, { budget }) =>
+    replaceAll(pattern, text, budget, () => replacement),
+  ),
+};
