@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import { celLiteral } from './cel-text.js';
+import type { JsonSchema } from './json-schema.js';
+import { refuse, warnUnchecked, within, type Site } from './site.js';
+import { checksOf, type ZodNode } from './zod.js';
+
+export function translateArray(node: ZodNode, site: Site): JsonSchema {
+  // A merge patch replaces a list whole, so its items are always complete.
+  const items = site.translate(node._zod.def.element, { ...within(site, '*'), partial: false });
+  const schema: JsonSchema = { type: 'array', items };
+  for (const { minimum, maximum, length } of checksOf(node)) {
+    const [least, most] = [minimum ?? length, maximum ?? length];
+    if (least !== undefined) schema.minItems = Math.max(least, schema.minItems ?? 0);
+    if (most !== undefined) schema.maxItems = Math.min(most, schema.maxItems ?? Infinity);
+  }
+  return schema;
+}
+
+export function translateObject(node: ZodNode, site: Site): JsonSchema {
+  const { shape, catchall } = node._zod.def;
+  const fields = Object.entries(shape);
+  const rest = catchall?._zod.def.type ?? 'never';
+  if (rest === 'never') return struct(fields, site);
+  if (rest === 'unknown' || rest === 'any')
+    return { ...struct(fields, site), 'x-kubernetes-preserve-unknown-fields': true };
+  if (fields.length === 0)
+    return { type: 'object', additionalProperties: site.translate(catchall!, within(site, '*')) };
+  return refuse(
+    site,
+    'an object cannot have both named fields and a typed .catchall(). Move the rest into a z.record() field.',
+  );
+}
+
+function struct(fields: readonly (readonly [string, ZodNode])[], site: Site): JsonSchema {
+  const schema: JsonSchema = { type: 'object' };
+  if (fields.length === 0) return schema;
+  schema.properties = Object.fromEntries(
+    fields.map(([name, field]) => [name, site.translate(field, within(site, name))]),
+  );
+  const required = fields
+    .filter(([name, field]) => !field._zod.optin && schema.properties![name]!.default === undefined)
+    .map(([name]) => name);
+  return required.length > 0 && !site.partial ? { ...schema, required } : schema;
+}
+
+export function translateRecord(node: ZodNode, site: Site): JsonSchema {
+  const { keyType, valueType, partial, mode } = node._zod.def;
+  const names = keyType._zod.values;
+  if (names) {
+    const schema = struct(
+      [...names].map((name) => [String(name), valueType]),
+      site,
+    );
+    if (partial) {
+      delete schema.required;
+      // zod leaves a missing key of a partial record missing.
+      for (const field of Object.values(schema.properties ?? {})) delete field.default;
+    }
+    return mode === 'loose' ? { ...schema, 'x-kubernetes-preserve-unknown-fields': true } : schema;
+  }
+  const key = site.translate(keyType, site);
+  if (key.type !== 'string') return refuse(site, 'the keys of a map are strings. Use z.string() for them.');
+  const conditions = keyConditions(key);
+  if (mode === 'loose' && conditions?.length !== 0) {
+    return refuse(site, 'the values of a map have one type, whatever their keys. Use z.record().');
+  }
+  const schema: JsonSchema = { type: 'object', additionalProperties: site.translate(valueType, within(site, '*')) };
+  if (conditions?.length === 0) return schema;
+  // Inside a list or another map, the estimated cost of a rule over every key could exceed the server's budget.
+  if (!conditions || site.path.includes('*')) warnUnchecked(site, 'the keys of this map');
+  else {
+    schema['x-kubernetes-validations'] = conditions.map(([test, demand]) => ({
+      rule: `self.all(key, ${test})`,
+      message: `every key must ${demand}`,
+    }));
+  }
+  return schema;
+}
+
+function keyConditions(key: JsonSchema): [test: string, demand: string][] | undefined {
+  if (key.anyOf ?? key.oneOf ?? (key.format && !key.pattern)) return undefined;
+  const conditions: [string, string][] = [];
+  if (key.minLength) conditions.push([`size(key) >= ${key.minLength}`, `have at least ${key.minLength} characters`]);
+  if (key.maxLength) conditions.push([`size(key) <= ${key.maxLength}`, `have at most ${key.maxLength} characters`]);
+  for (const { pattern } of [key, ...(key.allOf ?? [])]) {
+    if (pattern) conditions.push([`key.matches(${celLiteral(pattern)})`, `match ${pattern}`]);
+  }
+  return conditions;
+}
+
+export function translateIntersection(node: ZodNode, site: Site): JsonSchema {
+  const left = site.translate(node._zod.def.left, site);
+  const right = site.translate(node._zod.def.right, site);
+  if ([left, right].some((side) => side.type !== 'object' || side.additionalProperties)) {
+    return refuse(site, 'only objects with named fields can be intersected');
+  }
+  const fields = new Map(Object.entries(left.properties ?? {}));
+  for (const [name, field] of Object.entries(right.properties ?? {})) {
+    if (fields.has(name) && !isDeepStrictEqual(fields.get(name), field)) {
+      refuse(within(site, name), 'the two sides of the intersection define this field differently. Use .extend().');
+    }
+    fields.set(name, field);
+  }
+  const schema: JsonSchema = { ...left, ...right, properties: Object.fromEntries(fields) };
+  for (const keyword of ['required', 'allOf', 'x-kubernetes-validations'] as const) {
+    if (left[keyword] && right[keyword])
+      Object.assign(schema, { [keyword]: [...new Set([...left[keyword], ...right[keyword]])] });
+  }
+  if (!left.nullable || !right.nullable) delete schema.nullable;
+  return schema;
+}
