@@ -1,0 +1,146 @@
+import { groupOf, type KindName, type UntypedKind } from '../resource/kind.js';
+import { mapConcurrently } from '../time/concurrency.js';
+import { apiPath } from './address.js';
+import { ApiError, ignoreNotFound, UnknownKindError } from './errors.js';
+
+/** A kind as discovery describes it. */
+export interface DiscoveredKind extends UntypedKind {
+  readonly verbs: readonly string[];
+  readonly shortNames: readonly string[];
+  /** Whether this is the version that kubectl would choose for the kind. */
+  readonly preferred: boolean;
+}
+
+interface ResourceList {
+  resources?: { name: string; kind: string; namespaced: boolean; verbs?: string[]; shortNames?: string[] }[];
+}
+
+interface AggregatedResource {
+  resource: string;
+  responseKind?: { kind: string };
+  scope: string;
+  verbs?: string[];
+  shortNames?: string[];
+  subresources?: { subresource: string }[];
+}
+
+/** `/api` or `/apis`: `items` if the server aggregates discovery, else `versions` or `groups`. */
+interface Index {
+  items?: { metadata?: { name?: string }; versions?: { version: string; resources?: AggregatedResource[] }[] }[];
+  versions?: string[];
+  groups?: { versions: { groupVersion: string }[] }[];
+}
+
+type Described = Omit<DiscoveredKind, 'preferred'>;
+type Get = (path: string, accept?: string) => Promise<unknown>;
+
+const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
+
+/** Maps kinds to resources. It asks only for the group versions that are needed, and never remembers a miss. */
+export class Discovery {
+  readonly #get: Get;
+  readonly #known = new Map<string, Described[]>();
+  readonly #loading = new Map<string, Promise<Described[]>>();
+
+  constructor(get: Get) {
+    this.#get = get;
+  }
+
+  async resolve({ apiVersion, kind }: KindName): Promise<UntypedKind> {
+    if (!apiVersion || !kind) throw new TypeError('An object needs both apiVersion and kind');
+    const pick = (kinds: Described[] | undefined): Described | undefined => kinds?.find((each) => each.kind === kind);
+    // A request that was already under way may predate the CRD, so a miss in it is not final.
+    const found =
+      pick(this.#known.get(apiVersion)) ??
+      pick(await this.#loading.get(apiVersion)) ??
+      pick(await this.#load(apiVersion));
+    if (!found) throw new UnknownKindError(apiVersion, kind);
+    return found;
+  }
+
+  /** Drops what is known of a group version, whose CRDs may have been replaced. */
+  forget(apiVersion: string): void {
+    this.#known.delete(apiVersion);
+  }
+
+  /** Every served kind. A group whose aggregated API server is down is left out. */
+  async all(): Promise<DiscoveredKind[]> {
+    const indexes = await Promise.all(['/api', '/apis'].map((path) => this.#get(path, AGGREGATED) as Promise<Index>));
+    const kinds = (await Promise.all(indexes.map((index) => this.#expand(index)))).flat();
+    const seen = new Set<string>();
+    // The server lists a group's versions in its order of preference.
+    return kinds.map((kind) => {
+      const key = `${kind.group}/${kind.kind}`;
+      const preferred = !seen.has(key);
+      seen.add(key);
+      return { ...kind, preferred };
+    });
+  }
+
+  async #expand({ items, versions = [], groups = [] }: Index): Promise<Described[]> {
+    if (items) {
+      return items.flatMap(({ metadata, versions: served = [] }) =>
+        served.flatMap(({ version, resources = [] }) =>
+          fromAggregated(metadata?.name ? `${metadata.name}/${version}` : version, resources),
+        ),
+      );
+    }
+    const names = [...versions, ...groups.flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion))];
+    const lists = await mapConcurrently(names, 16, (apiVersion) =>
+      this.#load(apiVersion).catch((error: unknown) => {
+        if (error instanceof ApiError) return [];
+        throw error;
+      }),
+    );
+    return lists.flat();
+  }
+
+  #load(apiVersion: string): Promise<Described[]> {
+    let loading = this.#loading.get(apiVersion);
+    loading ??= this.#get(apiPath(apiVersion))
+      .catch(ignoreNotFound)
+      .then((list) => {
+        const kinds = fromList(apiVersion, (list ?? {}) as ResourceList);
+        if (kinds.length > 0) this.#known.set(apiVersion, kinds);
+        return kinds;
+      })
+      .finally(() => this.#loading.delete(apiVersion));
+    this.#loading.set(apiVersion, loading);
+    return loading;
+  }
+}
+
+function versionOf(apiVersion: string): Pick<Described, 'apiVersion' | 'group' | 'version'> {
+  return { apiVersion, group: groupOf(apiVersion), version: apiVersion.slice(apiVersion.indexOf('/') + 1) };
+}
+
+function fromList(apiVersion: string, { resources = [] }: ResourceList): Described[] {
+  const names = new Set(resources.map(({ name }) => name));
+  return resources
+    .filter(({ name }) => !name.includes('/'))
+    .map(({ name, kind, namespaced, verbs = [], shortNames = [] }) => ({
+      ...versionOf(apiVersion),
+      kind,
+      plural: name,
+      namespaced,
+      statusSubresource: names.has(`${name}/status`),
+      verbs,
+      shortNames,
+    }));
+}
+
+function fromAggregated(apiVersion: string, resources: AggregatedResource[]): Described[] {
+  return resources.flatMap(({ resource, responseKind, scope, verbs = [], shortNames = [], subresources = [] }) =>
+    responseKind?.kind
+      ? {
+          ...versionOf(apiVersion),
+          kind: responseKind.kind,
+          plural: resource,
+          namespaced: scope === 'Namespaced',
+          statusSubresource: subresources.some(({ subresource }) => subresource === 'status'),
+          verbs,
+          shortNames,
+        }
+      : [],
+  );
+}

@@ -1,0 +1,32 @@
+/** The kubeconfig, or a credential that it names, is missing or wrong. Retrying does not help until it is fixed. */
+export class KubeconfigError extends Error {
+  override readonly name = 'KubeconfigError';
+}
+
+/** The server could not be reached, or the connection broke. If `sent` is true, a write may still have landed. */
+export class ConnectionError extends Error {
+  override readonly name = 'ConnectionError';
+  /** Whether the server may have received the request. */
+  readonly sent: boolean;
+
+  constructor(message: string, { sent, cause }: { sent: boolean; cause?: unknown }) {
+    super(message, { cause });
+    this.sent = sent;
+  }
+}
+
+const UNTRUSTED = "its certificate is not signed by the kubeconfig's certificate authority";
+const CAUSES: Readonly<Record<string, string>> = {
+  ECONNREFUSED: 'connection refused. Is the cluster running?',
+  ENOTFOUND: 'the host name is not known',
+  EAI_AGAIN: 'the host name could not be looked up',
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+};
+
+/** A network failure in plain words. */
+export function describeFailure(error: unknown): string {
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  return CAUSES[code] ?? (message || code);
+}
