@@ -10,6 +10,8 @@ export function packageTests({ cluster }) {
   return defineConfig({
     resolve: { conditions },
     ssr: { resolve: { conditions } },
+    // The global set-up runs in an environment of its own.
+    environments: { __vitest__: { resolve: { conditions } } },
     test: {
       include: ['{src,test}/**/*.test.ts'],
       globalSetup: cluster && !process.env.OPSDK_TEST_NO_CLUSTER ? [globalSetup] : [],

@@ -1,17 +1,19 @@
+import { execFile } from 'node:child_process';
 import { generateKeyPairSync, randomInt, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
+import { promisify } from 'node:util';
 import { createAuthority, issueClient, issueServing } from '../access/certificates.js';
 import { writeKubeconfig } from '../access/kubeconfig.js';
 import { AUDIT_POLICY, CONTROL_PLANE_GROUP } from '../audit/policy.js';
 import type { Binaries } from '../binaries/locate.js';
 import { eventually } from '../eventually.js';
 import { adminRequest } from './admin-request.js';
-import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET } from './flags.js';
+import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET, flagsForEtcd } from './flags.js';
 import { ADMIN, type ClusterState, saveState } from './state.js';
-import { type Supervised, Supervisor } from './supervisor.js';
+import { programEnv, type Supervised, Supervisor } from './supervisor.js';
 
 interface ControlPlaneOptions {
   binaries: Binaries;
@@ -31,6 +33,7 @@ export class ControlPlane {
   readonly #supervisor = new Supervisor();
   #crash: (error: Error) => void = () => {};
   #apiServer: Supervised | undefined;
+  #extraFlags: string[] = [];
   #stopping = false;
 
   constructor(options: ControlPlaneOptions) {
@@ -54,6 +57,8 @@ export class ControlPlane {
     const etcd = this.#supervisor.start(this.#options.binaries.etcd, ETCD_FLAGS);
     await this.#until('etcd to listen', etcd, signal, () => fs.existsSync(path.join(this.state.folder, ETCD_SOCKET)));
     void etcd.ended.then(this.#crash);
+    const version = await promisify(execFile)(this.#options.binaries.etcd, ['--version'], { env: programEnv() });
+    this.#extraFlags = [...flagsForEtcd(version.stdout), ...this.#options.apiServerFlags];
     await this.#startApiServer(freePort, signal);
     saveState(this.state);
   }
@@ -90,11 +95,14 @@ export class ControlPlane {
   }
 
   async #startApiServer(choosePort: () => Promise<number>, signal: AbortSignal | undefined): Promise<void> {
-    const { binaries, audit, apiServerFlags: extra } = this.#options;
+    const { binaries, audit } = this.#options;
     for (let attempt = 1; ; attempt++) {
       const port = String(await choosePort());
       this.state.server = `https://127.0.0.1:${port}`;
-      const apiServer = this.#supervisor.start(binaries.apiServer, [...apiServerFlags(port, audit), ...extra]);
+      const apiServer = this.#supervisor.start(binaries.apiServer, [
+        ...apiServerFlags(port, audit),
+        ...this.#extraFlags,
+      ]);
       try {
         // Another cluster that won the port cannot answer for us: its certificate has another authority.
         await this.#until('kube-apiserver to be ready', apiServer, signal, async () => {

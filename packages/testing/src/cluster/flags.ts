@@ -19,6 +19,16 @@ export const ETCD_FLAGS = [
   '--election-timeout=200',
 ];
 
+/**
+ * Streaming lists need progress requests, which etcd has since 3.4.31 and 3.5.13. With an older one, such as
+ * conda-forge's, the server still turns every watch without a resourceVersion into a streaming list, and fails it.
+ */
+export function flagsForEtcd(versionText: string): string[] {
+  const [, minor = 6, patch = 0] = /etcd Version: 3\.(\d+)\.(\d+)/.exec(versionText)?.map(Number) ?? [];
+  const old = minor < 4 || (minor === 4 && patch < 31) || (minor === 5 && patch < 13);
+  return old ? ['--feature-gates=WatchList=false'] : [];
+}
+
 export function apiServerFlags(port: string, audit: boolean): string[] {
   return [
     `--etcd-servers=${CLIENT}`,

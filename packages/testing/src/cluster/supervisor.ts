@@ -11,6 +11,12 @@ while read -r line; do pids=$line; done
 for try in 1 2 3 4 5; do rm -rf "$1" && break; sleep 1; done
 `;
 
+/** No proxy may come between the server and a webhook, and etcd refuses ETCD_* variables that repeat a flag. */
+export function programEnv(): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([key]) => !/^(https?_proxy|all_proxy|etcd_.*)$/i.test(key));
+  return { ...Object.fromEntries(inherited), ETCD_UNSUPPORTED_ARCH: process.arch };
+}
+
 /** One program under a {@link Supervisor}. */
 export interface Supervised {
   /** Resolves when it ends, with an error that quotes the end of its log. */
@@ -41,9 +47,7 @@ export class Supervisor {
     const name = path.basename(program);
     const logFile = path.join(this.folder, `${name}.log`);
     const log = fs.openSync(logFile, 'w');
-    // A proxy must not come between the server and a webhook, and etcd refuses ETCD_* variables that repeat a flag.
-    const inherited = Object.entries(process.env).filter(([key]) => !/^(https?_proxy|all_proxy|etcd_.*)$/i.test(key));
-    const env = { ...Object.fromEntries(inherited), ETCD_UNSUPPORTED_ARCH: process.arch };
+    const env = programEnv();
     const child = spawn(program, args, { cwd: this.folder, detached: true, stdio: ['ignore', log, log], env });
     fs.closeSync(log);
     const ended = new Promise<string>((resolve) => {
