@@ -54,3 +54,7 @@ export function formatPath(path: Path): string {
     })
     .join('');
 }
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,21 +1,16 @@
-export { createEnvironment, explainMismatch, parse, schemaFromType, typed, typeFromSchema } from './api.js';
-export type {
-  CheckResult,
-  Declarations,
-  Environment,
-  EnvironmentOptions,
-  FunctionDefinition,
-  Json,
-  LibraryName,
-  MacroDefinition,
-  Program,
-  Reference,
-  ResolveRef,
-  Schema,
-  TypedValue,
-  Variables,
-} from './api.js';
+export { createEnvironment, type Environment, type EnvironmentOptions, type Program } from './environment.js';
 export { CelError, formatPath, type CelErrorKind, type Path } from './error.js';
+export type { LibraryName } from './libraries/catalog.js';
+export type { FunctionDefinition } from './libraries/custom.js';
 export type { Limits } from './limits.js';
+export type { Variables } from './runtime/scope.js';
 export type { Constant, Expr, Range } from './syntax/ast.js';
+export type { MacroDefinition } from './syntax/expand.js';
+export { parse } from './syntax/parser.js';
+export type { Reference } from './syntax/references.js';
+export { explainMismatch } from './typing/assignable.js';
+export type { CheckResult, Declarations } from './typing/checker.js';
+export { schemaFromType, typeFromSchema, type ResolveRef, type Schema } from './typing/schema.js';
 export { formatType, types, type ObjectType, type Type } from './typing/type.js';
+export { typed, type TypedValue } from './values/input.js';
+export type { Json } from './values/output.js';

@@ -15,7 +15,7 @@ export type Constant =
 
 /**
  * A node of the syntax tree, as written: macros are still calls. Operators are calls under CEL's own names (`_+_`,
- * `_?_:_`, `!_`, `@in`). `optional` marks `a.?b`, `a[?b]`, `[?a]` and `{?a: b}`.
+ * `_?_:_`, `!_`, `@in`); a run of `&&` or of `||` is one call. `optional` marks `a.?b`, `a[?b]`, `[?a]` and `{?a: b}`.
  */
 export type Expr = Range &
   (
@@ -56,5 +56,36 @@ export function childrenOf(expr: Expr): readonly Expr[] {
       return expr.items.map((item) => item.value);
     case 'map':
       return expr.entries.flatMap((entry) => [entry.key, entry.value]);
+  }
+}
+
+export function stringLiteral(value: string, { start, end }: Range): Expr {
+  return { kind: 'literal', constant: { type: 'string', value }, start, end };
+}
+
+/** The text of a string literal. */
+export function literalString(expr: Expr): string | undefined {
+  return expr.kind === 'literal' && expr.constant.type === 'string' ? expr.constant.value : undefined;
+}
+
+/** A copy of a node in which each child is replaced. */
+export function mapChildren(expr: Expr, replace: (child: Expr) => Expr): Expr {
+  switch (expr.kind) {
+    case 'literal':
+    case 'identifier':
+      return expr;
+    case 'select':
+      return { ...expr, operand: replace(expr.operand) };
+    case 'index':
+      return { ...expr, operand: replace(expr.operand), index: replace(expr.index) };
+    case 'call':
+      return { ...expr, target: expr.target && replace(expr.target), args: expr.args.map((arg) => replace(arg)) };
+    case 'list':
+      return { ...expr, items: expr.items.map((item) => ({ ...item, value: replace(item.value) })) };
+    case 'map':
+      return {
+        ...expr,
+        entries: expr.entries.map((entry) => ({ ...entry, key: replace(entry.key), value: replace(entry.value) })),
+      };
   }
 }

@@ -49,6 +49,8 @@ export const types = {
   }),
 } as const;
 
+export const conditionFields: readonly string[] = ['type', 'status', 'reason', 'message'];
+
 /** A type for messages: `list(string)`, `object{name, port}`. */
 export function formatType(type: Type): string {
   switch (type.kind) {
