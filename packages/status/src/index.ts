@@ -16,3 +16,15 @@ export type { ObjectQuery, ObjectSource, ReadableObject } from './readers/source
 export { aggregate, current, failed, inProgress } from './readers/verdict.js';
 export type { Status, Verdict, VerdictDetails } from './readers/verdict.js';
 export { loadRules, parseRules } from './rules/load.js';
+export type { LiveOptions } from './live/options.js';
+export { loadManifests } from './live/origin.js';
+export type { ObjectRef, ObjectStatus } from './live/ref.js';
+export type { PatienceOptions } from './wait/settle.js';
+export { readStatus, watchStatus } from './wait/statuses.js';
+export { WaitError, waitFor, type WaitOptions } from './wait/wait.js';
+export { apply, type ApplyOptions } from './apply/apply.js';
+export { destroy } from './apply/destroy.js';
+export { ApplyError } from './apply/events.js';
+export type { ApplyEvent, ApplyOutcome, ObjectResult, RemovalOutcome, WaitOutcome } from './apply/events.js';
+export type { DestroyOptions } from './apply/run.js';
+export type { InventoryName } from './inventory/inventory.js';

@@ -1,7 +1,8 @@
 import type { KindName, UntypedObject } from '@sdk/core';
+import { isMap, selectorMatcher } from '@sdk/core/internal';
 import type { ReaderContext } from '../readers/reader.js';
 import { failed, type Verdict } from '../readers/verdict.js';
-import { field, isMap, items, text } from './fields.js';
+import { field } from './fields.js';
 
 export const podKind: KindName = { apiVersion: 'v1', kind: 'Pod' };
 export const replicaSetKind: KindName = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
@@ -14,23 +15,15 @@ export async function childrenOf(
 ): Promise<UntypedObject[]> {
   const selector = field(parent, 'spec', 'selector');
   if (!isMap(selector)) return [];
+  const matches = selectorMatcher(selector);
   const { namespace, uid } = parent.metadata;
   const labels = field(selector, 'matchLabels') as Record<string, string> | undefined;
   return (await list(kind, { namespace, labels })).filter(({ metadata }) => {
     const controller = metadata.ownerReferences?.find((owner) => owner.controller);
     return (
-      metadata.namespace === namespace &&
-      (!controller || !uid || controller.uid === uid) &&
-      items(selector, 'matchExpressions').every((requirement) => meets(metadata.labels, requirement))
+      metadata.namespace === namespace && (!controller || !uid || controller.uid === uid) && matches(metadata.labels)
     );
   });
-}
-
-function meets(labels: unknown, requirement: unknown): boolean {
-  const value = field(labels, text(requirement, 'key'));
-  const operator = text(requirement, 'operator');
-  const present = operator.endsWith('In') ? items(requirement, 'values').includes(value) : value !== undefined;
-  return present === (operator === 'In' || operator === 'Exists');
 }
 
 /**

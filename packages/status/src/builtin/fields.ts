@@ -1,4 +1,5 @@
 import type { UntypedObject } from '@sdk/core';
+import { isMap, valueAt } from '@sdk/core/internal';
 
 /** An entry of `status.conditions` as any controller may have written it. */
 export interface LooseCondition {
@@ -9,15 +10,9 @@ export interface LooseCondition {
   observedGeneration?: unknown;
 }
 
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** The value at a path. A null counts as absent, as it does for the API server. */
 export function field(root: unknown, ...path: string[]): unknown {
-  let value = root;
-  for (const key of path) value = isMap(value) && Object.hasOwn(value, key) ? value[key] : undefined;
-  return value ?? undefined;
+  return valueAt(root, path) ?? undefined;
 }
 
 export function integer(root: unknown, ...path: string[]): number | undefined {

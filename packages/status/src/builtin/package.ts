@@ -1,6 +1,7 @@
 import type { UntypedObject } from '@sdk/core';
+import { isMap } from '@sdk/core/internal';
 import { current, failed, inProgress, type Verdict } from '../readers/verdict.js';
-import { explain, field, findCondition, isMap, isSuperseded, items, text } from './fields.js';
+import { explain, field, findCondition, isSuperseded, items, text } from './fields.js';
 import { notObserved } from './generic.js';
 
 /** An Instance of a package, whether this SDK or KUDO runs it. */

@@ -1,7 +1,7 @@
 import type { CelError, Environment } from '@sdk/cel';
-import { didYouMean, InputError, type Path, type Problem } from '@sdk/core/internal';
+import { didYouMean, InputError, isMap, type Path, type Problem } from '@sdk/core/internal';
 import type { SourceDocument } from '@sdk/core/internal/input';
-import { field, isMap } from '../builtin/fields.js';
+import { field } from '../builtin/fields.js';
 import { causeOf } from '../readers/verdict.js';
 import { expressionFields, groupOfRule, kindsOfRule, type Rule } from './rule.js';
 

@@ -1,0 +1,40 @@
+import type { KindName } from '@sdk/core';
+import { text } from '../builtin/fields.js';
+import type { Identity } from '../live/ref.js';
+
+export const dependsOnAnnotation = 'config.kubernetes.io/depends-on';
+export const mutationAnnotation = 'config.kubernetes.io/apply-time-mutation';
+
+export function annotation(object: KindName | undefined, key: string): string {
+  return text(object, 'metadata', 'annotations', key);
+}
+
+/** The live object asks to be left in the cluster when it leaves its inventory. */
+export function isKept(object: KindName): boolean {
+  return (
+    annotation(object, 'client.lifecycle.config.k8s.io/deletion') === 'detach' ||
+    annotation(object, 'cli-utils.sigs.k8s.io/on-remove') === 'keep'
+  );
+}
+
+/** The input asks to be created, but never changed. */
+export function isCreateOnly(object: KindName): boolean {
+  return annotation(object, 'client.lifecycle.config.k8s.io/mutation') === 'ignore';
+}
+
+/** Reads a comma-separated list of `group/Kind/name` and `group/namespaces/NS/Kind/name`. */
+export function parseDependsOn(value: string): Identity[] {
+  return value
+    .split(',')
+    .map((entry) => entry.trim())
+    .filter(Boolean)
+    .map((entry) => {
+      const [, group = '', namespace, kind, name] =
+        /^([^/\s]*)\/(?:namespaces\/([^/\s]+)\/)?([^/\s]+)\/([^/]+)$/.exec(entry) ?? [];
+      if (kind && name) return { group, kind, namespace, name };
+      throw new Error(
+        `"${entry}" is neither group/Kind/name nor group/namespaces/NAMESPACE/Kind/name. ` +
+          'The core group is empty, as in /namespaces/shop/Secret/token',
+      );
+    });
+}
