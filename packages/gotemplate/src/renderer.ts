@@ -107,7 +107,8 @@ export class Renderer {
     budget.spend(STEP);
     switch (statement.kind) {
       case 'text':
-        return void this.#write(statement.text);
+        this.#write(statement.text);
+        return undefined;
       case 'action': {
         const value = this.#declare(statement.pipeline, dot, scope);
         if (statement.pipeline.variables.length === 0) this.#write(isNil(value) ? '<no value>' : show(value, budget));
@@ -128,7 +129,8 @@ export class Renderer {
         const value = statement.pipeline && this.#declare(statement.pipeline, dot, scope);
         this.#mark(statement);
         budget.iterate();
-        return void this.#template(statement.name, value);
+        this.#template(statement.name, value);
+        return undefined;
       }
       case 'break':
       case 'continue':
