@@ -1,1 +1,1 @@
-export {};
+export { ResourceGraphDefinition } from './definition/definition.js';

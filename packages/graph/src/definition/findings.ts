@@ -1,0 +1,23 @@
+import type { Path } from '@sdk/core/internal';
+
+/** Something wrong with a document. The path leads from its root. */
+export interface Finding {
+  readonly severity: 'error' | 'warning';
+  readonly path: Path;
+  readonly message: string;
+}
+
+/** Collects what is wrong with one document, so that all of it is reported at once. */
+export class Findings {
+  readonly all: Finding[] = [];
+  errors = 0;
+
+  error(path: Path, message: string): void {
+    this.errors++;
+    this.all.push({ severity: 'error', path, message });
+  }
+
+  warn(path: Path, message: string): void {
+    this.all.push({ severity: 'warning', path, message });
+  }
+}

@@ -1,0 +1,80 @@
+import { CelError, formatPath, type Json, type Variables } from '@sdk/cel';
+import { setField, type JsonMap } from '@sdk/core/internal';
+import { quote, type Expression, type Template } from '../compile/graph.js';
+import { describeValue } from '../schema/json.js';
+import type { Wait } from './wait.js';
+
+/** An expression lacks data, which may come later. */
+export class Missing extends Error {
+  constructor(readonly wait: Wait) {
+    super(wait.subject);
+  }
+}
+
+/** An instance's data cannot be made into what the definition asks for. Trying again will not help. */
+export class EvaluationError extends Error {}
+
+/** Gives an expression's value, or undefined for `omit()`. */
+export type Evaluate = (expression: Expression) => Json | undefined;
+
+/** @throws Missing or EvaluationError. */
+export function evaluate({ program }: Expression, variables: Variables): Json | undefined {
+  try {
+    return program.evaluate(variables);
+  } catch (error) {
+    if (!(error instanceof CelError)) throw error;
+    if (error.kind !== 'missing') throw new EvaluationError(`${quote(program.source)}: ${error.message}`);
+    if (!error.path) throw new Missing({ subject: quote(program.source), because: `lacks data: ${error.message}` });
+    const whole = program.references.find(({ variable, path }) => startsWith([variable, ...path], error.path!));
+    const subject = formatPath(whole ? [whole.variable, ...whole.path] : error.path);
+    throw new Missing({
+      subject,
+      because: error.path[0] === 'schema' && error.path[1] !== 'status' ? 'is not set' : undefined,
+    });
+  }
+}
+
+function startsWith(path: readonly unknown[], prefix: readonly unknown[]): boolean {
+  return prefix.every((step, index) => step === path[index]);
+}
+
+/** The value of a template, or undefined if it is left out. Literal parts are shared: do not change the result. */
+export function fill(template: Template, valueOf: Evaluate): unknown {
+  switch (template.kind) {
+    case 'literal':
+      return template.value;
+    case 'expression': {
+      const value = valueOf(template.expression);
+      return value === null && !template.keepsNull ? undefined : value;
+    }
+    case 'text':
+      return template.parts.map((part) => (typeof part === 'string' ? part : textOf(part, valueOf))).join('');
+    case 'list':
+      return template.items.map((item) => fill(item, valueOf)).filter((item) => item !== undefined);
+    case 'map': {
+      const map: JsonMap = {};
+      for (const [name, field] of template.entries) {
+        const value = fill(field, valueOf);
+        if (value !== undefined) setField(map, name, value);
+      }
+      return map;
+    }
+  }
+}
+
+function textOf(expression: Expression, valueOf: Evaluate): string {
+  const value = valueOf(expression);
+  if (typeof value === 'string') return value;
+  throw wrongType(expression, 'a string, since it stands inside text', value);
+}
+
+/** An empty optional counts as false. */
+export function truthOf(expression: Expression, valueOf: Evaluate): boolean {
+  const value = valueOf(expression) ?? false;
+  if (typeof value === 'boolean') return value;
+  throw wrongType(expression, 'a bool', value);
+}
+
+export function wrongType({ program }: Expression, wanted: string, value: unknown): EvaluationError {
+  return new EvaluationError(`${quote(program.source)} gave ${describeValue(value)}, but must give ${wanted}`);
+}

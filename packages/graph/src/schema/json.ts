@@ -1,0 +1,19 @@
+import { getField, isMap, setField, type JsonMap } from '@sdk/core/internal';
+
+/** The map at a path, made where it is missing. */
+export function mapAt(root: JsonMap, path: readonly string[]): JsonMap {
+  let map = root;
+  for (const name of path) {
+    if (!isMap(getField(map, name))) setField(map, name, {});
+    map = map[name] as JsonMap;
+  }
+  return map;
+}
+
+/** The type of a JSON value, with its article, for messages. */
+export function describeValue(value: unknown): string {
+  if (value === null || value === undefined) return 'null';
+  if (Array.isArray(value)) return 'a list';
+  if (typeof value === 'number') return Number.isInteger(value) ? 'an integer' : 'a fraction';
+  return typeof value === 'object' ? 'a map' : `a ${typeof value}`;
+}
