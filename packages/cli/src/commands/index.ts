@@ -1,3 +1,4 @@
 // One line for each folder of commands. These modules load on every start, so they only declare flags: whatever a
 // command needs to do its work is imported by the module that it passes to `runs`.
 export { registerCluster } from './cluster/register.js';
+export { registerGraph } from './graph/register.js';

@@ -1,0 +1,60 @@
+import { type Client, ConnectionError, createClient, InputError, KubeconfigError, type Manifest } from '@sdk/core';
+import { readManifests, type SourceDocument } from '@sdk/core/internal/input';
+import { type CheckedDefinition, checkDefinitions, type Graph } from '@sdk/graph/internal';
+import type { Context } from '../../frame/context.js';
+import type { ConnectionFlags, FileFlags } from '../../frame/flags.js';
+
+export interface GraphFlags extends FileFlags, ConnectionFlags {
+  offline?: boolean;
+  crds?: string[];
+}
+
+export function readFiles(
+  context: Context,
+  flags: GraphFlags,
+  paths: string[] = [],
+): Promise<SourceDocument<Manifest>[]> {
+  return readManifests(paths, { recursive: flags.recursive, stdin: paths.includes('-') ? context.stdin : undefined });
+}
+
+/** Compiles the definitions of `-f`. Those of `--crds` only lend their kinds. */
+export async function loadDefinitions(
+  context: Context,
+  flags: GraphFlags,
+): Promise<{ definitions: CheckedDefinition[]; client?: Client | undefined }> {
+  const documents = await readFiles(context, flags, flags.filename);
+  const count = documents.filter(({ value }) => value.kind === 'ResourceGraphDefinition').length;
+  if (count === 0) throw new Error(`There is no ResourceGraphDefinition in ${flags.filename.join(', ')}.`);
+  const others = await readFiles(context, flags, flags.crds);
+  const client = flags.offline ? undefined : await connect(context, flags);
+  try {
+    return { definitions: (await checkDefinitions([...documents, ...others], client)).slice(0, count), client };
+  } catch (cause) {
+    if (!(cause instanceof ConnectionError)) throw cause;
+    throw new Error(`${cause.message}\nWith --offline, no cluster is needed.`, { cause });
+  }
+}
+
+/** As {@link loadDefinitions}, for a command that needs them all to be valid. */
+export async function loadGraphs(
+  context: Context,
+  flags: GraphFlags,
+): Promise<{ graphs: Graph[]; client?: Client | undefined }> {
+  const { definitions, client } = await loadDefinitions(context, flags);
+  const problems = definitions.flatMap((definition) => definition.problems);
+  if (definitions.some(({ graph }) => !graph)) throw new InputError(problems);
+  if (problems.length > 0) context.note(new InputError(problems).message);
+  return { graphs: definitions.flatMap(({ graph }) => graph ?? []), client };
+}
+
+async function connect(context: Context, flags: ConnectionFlags): Promise<Client | undefined> {
+  try {
+    const client = await createClient({ kubeconfig: flags.kubeconfig, context: flags.context });
+    return client.with({ signal: context.signal });
+  } catch (error) {
+    const asked = flags.kubeconfig ?? flags.context ?? process.env.KUBECONFIG;
+    if (asked || !(error instanceof KubeconfigError)) throw error;
+    context.note('No cluster is configured, so the bundled schemas are used, as with --offline.');
+    return undefined;
+  }
+}
