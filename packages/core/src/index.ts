@@ -16,6 +16,8 @@ export type {
   Client,
   ClientScope,
   DeleteOptions,
+  ExecOptions,
+  ExecResult,
   GetOptions,
   JsonPatchOperation,
   ListOptions,
@@ -62,3 +64,17 @@ export type {
   ResourceObject,
 } from './schema/resource.js';
 export type { Schema } from './schema/zod.js';
+export { createCache, type Cache, type CacheOptions, type CacheScope } from './cache/cache.js';
+export type { CachedKind } from './cache/cached-kind.js';
+export type { CacheEvent, Indexer } from './cache/store.js';
+export { controller } from './controller/controller.js';
+export { PermanentError, TemporaryError } from './controller/errors.js';
+export type { ControllerOptions, Mapped, RunningController, Watch, Watches } from './controller/options.js';
+export type { Pass, SpecOf, StatusOf } from './controller/pass.js';
+export type { EventInput, EventRecorder } from './events/recorder.js';
+export { createLogger, type Logger, type LoggerOptions, type LogMethod } from './log/logger.js';
+export type { Extension, Permission, Runtime, Verb } from './operator/extension.js';
+export { installCrds } from './operator/install-crds.js';
+export { createOperator, type Operator, type OperatorOptions } from './operator/operator.js';
+export type { Children } from './ownership/children.js';
+export { controllerOf, ownerReference } from './ownership/owner.js';

@@ -157,11 +157,16 @@ export class ApiClient implements api.Client {
     if (dryRun) return true;
     // The answer is the object if it lingers, and a Status or its last state if it went at once.
     const gone = valueAt(answer, ['details', 'uid']) ?? valueAt(answer, ['metadata', 'uid']);
-    if (valueAt(answer, ['metadata', 'deletionTimestamp'])) this.#report(kind, answer as KubeObject);
+    if (valueAt(answer, ['metadata', 'deletionTimestamp'])) this.#report(kind, answer as KubeObject, false);
     else if (typeof gone === 'string') {
       this.#scope.onWrite?.({ type: 'removed', kind, name: kind.namespaced ? place : { name: place.name }, uid: gone });
     }
     return true;
+  }
+
+  async exec(pod: api.ObjectTarget, options: api.ExecOptions): Promise<api.ExecResult> {
+    const { exec } = await import('./exec.js');
+    return exec(this.#requester, this.#nameOf(pod), [options.signal, ...this.#scope.signals], options);
   }
 
   resolve(kind: KindName, options: api.RequestOptions = {}): Promise<UntypedKind> {
@@ -231,16 +236,20 @@ export class ApiClient implements api.Client {
     request.contentType = contentType;
     if (kind.kind === 'Secret' && !kind.group) request.redact = secretRedactor(body);
     const object = (await this.#json(kind, request)) as KubeObject;
-    if (!dryRun && object.kind === kind.kind && object.metadata?.resourceVersion) this.#report(kind, object);
+    if (!dryRun && object.kind === kind.kind && object.metadata?.resourceVersion) {
+      const base = valueAt(body, ['metadata', 'resourceVersion']);
+      const changed = base ? base !== object.metadata.resourceVersion : verb === 'create' || verb === 'apply';
+      this.#report(kind, object, changed);
+    }
     return object as never;
   }
 
-  #report(kind: Kind, object: KubeObject): void {
+  #report(kind: Kind, object: KubeObject, changed: boolean): void {
     const { name, namespace, uid, deletionTimestamp, deletionGracePeriodSeconds, finalizers } = object.metadata;
     // Removing the last finalizer deletes the object in the same request. A Namespace has more finalizers in its spec.
     const gone = deletionTimestamp && !deletionGracePeriodSeconds && !finalizers?.length && kind.kind !== 'Namespace';
     this.#scope.onWrite?.(
-      gone ? { type: 'removed', kind, name: { name, namespace }, uid } : { type: 'stored', kind, object },
+      gone ? { type: 'removed', kind, name: { name, namespace }, uid } : { type: 'stored', kind, object, changed },
     );
   }
 

@@ -103,9 +103,35 @@ export interface RawRequest extends RequestOptions {
   accept?: string | undefined;
 }
 
+/** Options of `exec`. */
+export interface ExecOptions extends RequestOptions {
+  /** The program and its arguments. No shell reads them. */
+  command: readonly string[];
+  /** Needed if the Pod has several. */
+  container?: string | undefined;
+  /** Sent whole, and then closed. It needs Kubernetes 1.30. */
+  stdin?: string | Uint8Array | undefined;
+  /** Bytes of stdout and stderr together; 16 MiB by default. Past it, `exec` hangs up with a `RangeError`. */
+  maxOutput?: number | undefined;
+}
+
+/** What a command in a container came to. */
+export interface ExecResult {
+  exitCode: number;
+  stdout: Buffer;
+  stderr: Buffer;
+}
+
 /** A write that the server stored. */
 export type Write =
-  { type: 'stored'; kind: Kind; object: KubeObject } | { type: 'removed'; kind: Kind; name: ObjectName; uid: string };
+  | {
+      type: 'stored';
+      kind: Kind;
+      object: KubeObject;
+      /** False if the write may have changed nothing, so that this version may be another writer's. An apply counts as a change. */
+      changed: boolean;
+    }
+  | { type: 'removed'; kind: Kind; name: ObjectName; uid: string };
 
 /** What `with` changes. Signals and listeners add to those that the client has. */
 export interface ClientScope {
@@ -161,6 +187,12 @@ export interface Client {
   ): Promise<ObjectOf<K>>;
   /** Starts deleting an object. False if there was none. */
   delete(kind: KindName, target: ObjectTarget, options?: DeleteOptions): Promise<boolean>;
+
+  /**
+   * Runs a command in a Pod's container and waits for its end, however long that takes. A command that fails is no
+   * error: see `exitCode`. RBAC must allow `get` and `create` on `pods/exec`.
+   */
+  exec(pod: ObjectTarget, options: ExecOptions): Promise<ExecResult>;
 
   /** The full description of a kind, or an `UnknownKindError`. A typed kind comes back as it is. */
   resolve(kind: KindName, options?: RequestOptions): Promise<UntypedKind>;

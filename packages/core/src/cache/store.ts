@@ -1,0 +1,208 @@
+import { keyOf, type KubeObject } from '../resource/object.js';
+
+/** A change that a watch reported. */
+export interface CacheEvent<T> {
+  type: 'added' | 'modified' | 'deleted';
+  /** For `deleted`, the last known state. */
+  object: T;
+  /** For `modified`, the state before. */
+  old?: T | undefined;
+  /** The object was found by the first list, or was there before the listener; it may not have changed at all. */
+  initial: boolean;
+  /** Who made this change, if it was this process and it is known for sure. */
+  writer?: string | undefined;
+}
+
+/** Gives the values under which an object is found. It must depend on nothing but the object. */
+export type Indexer<T> = (object: T) => string | readonly string[] | undefined;
+
+/** One of our writes that the watch has not reported yet. */
+interface Pending {
+  /** What the watch last said. */
+  watched: KubeObject | undefined;
+  /** Either the version that the watch must reach, or the object whose deletion it must report. */
+  until: { version: string } | { goneUid: string };
+  /** By resource version. */
+  writers: Map<string, string>;
+  sequence: number;
+}
+
+/** Resource versions are integers in every etcd-backed API. Others cannot be ordered, and are never overlaid. */
+function isNewer(version: string, than: string): boolean {
+  return version.length === than.length ? version > than : version.length > than.length;
+}
+
+/**
+ * The objects of one list and watch.
+ *
+ * Reads see this process's writes at once: a write's response stands in until the watch catches up. Events come from
+ * the watch alone, so they are complete and in the server's order.
+ */
+export class Store {
+  readonly objects = new Map<string, KubeObject>();
+  readonly #pending = new Map<string, Pending>();
+  // Most values find one object, and a Set for each would cost more than the key.
+  readonly #indexes = new Map<Indexer<KubeObject>, Map<string, string | Set<string>>>();
+  readonly #emit: (event: CacheEvent<KubeObject>) => void;
+  #version = '';
+  #sequence = 0;
+  #listed = false;
+
+  constructor(emit: (event: CacheEvent<KubeObject>) => void) {
+    this.#emit = emit;
+  }
+
+  /** Where a watch resumes. */
+  get version(): string {
+    return this.#version;
+  }
+
+  /** Call before listing. The function that it returns swaps the result in, and reports each difference. */
+  beginList(): (items: readonly KubeObject[], version: string) => void {
+    const begun = this.#sequence;
+    return (items, version) => {
+      const listed = new Map(items.map((item) => [keyOf(item.metadata), item]));
+      const events: CacheEvent<KubeObject>[] = [];
+      for (const key of new Set([...this.objects.keys(), ...this.#pending.keys(), ...listed.keys()])) {
+        const pending = this.#pending.get(key);
+        const object = listed.get(key);
+        // An object that we created and that was deleted unseen must still be reported as deleted.
+        const old = this.#watched(key) ?? (object ? undefined : this.objects.get(key));
+        if (pending && pending.sequence > begun && !isReached(pending, object, version)) {
+          events.push(...differences(pending.watched, object, !this.#listed));
+          pending.watched = object;
+          continue;
+        }
+        this.#pending.delete(key);
+        this.#set(key, object);
+        events.push(...differences(old, object, !this.#listed));
+      }
+      this.#version = version;
+      this.#listed = true;
+      events.forEach(this.#emit);
+    };
+  }
+
+  /** Takes one watch event. */
+  observe(type: string, object: KubeObject): void {
+    const version = object.metadata.resourceVersion;
+    this.#version = version;
+    if (type === 'BOOKMARK') return;
+    const key = keyOf(object.metadata);
+    const old = this.#watched(key);
+    const now = type === 'DELETED' ? undefined : object;
+    const pending = this.#pending.get(key);
+    const stale =
+      pending &&
+      ('version' in pending.until
+        ? isNewer(pending.until.version, version)
+        : now !== undefined || object.metadata.uid !== pending.until.goneUid);
+    if (stale) pending.watched = now;
+    else {
+      this.#pending.delete(key);
+      this.#set(key, now);
+    }
+    if (!now) return this.#emit({ type: 'deleted', object, initial: false });
+    const writer = pending?.writers.get(version);
+    pending?.writers.delete(version);
+    for (const event of differences(old, now, false)) this.#emit(writer ? { ...event, writer } : event);
+  }
+
+  /** Shows the response of a write. `object` gives undefined if the write moved it out of this store's selector. */
+  stored(key: string, version: string, object: () => KubeObject | undefined, writer: string | undefined): void {
+    if (!/^\d+$/.test(version) || !isNewer(version, this.#version)) return;
+    const known = this.#pending.get(key);
+    if (writer) known?.writers.set(version, writer);
+    if (known && 'version' in known.until && !isNewer(version, known.until.version)) return;
+    const shown = object();
+    // The answer to a write can arrive after that to the delete which followed it.
+    if (known && 'goneUid' in known.until && known.until.goneUid === shown?.metadata.uid) return;
+    if (!shown && !this.objects.has(key)) return;
+    const pending = this.#hold(key, { version });
+    if (writer) pending.writers.set(version, writer);
+    this.#set(key, shown);
+  }
+
+  /** Hides an object that we deleted. */
+  removed(key: string, uid: string): void {
+    if (this.objects.get(key)?.metadata.uid !== uid) return;
+    this.#hold(key, { goneUid: uid });
+    this.#set(key, undefined);
+  }
+
+  /** The objects that an indexer gives `value` for. The index is built at first use. */
+  lookUp(indexer: Indexer<KubeObject>, value: string): KubeObject[] {
+    let index = this.#indexes.get(indexer);
+    if (!index) {
+      this.#indexes.set(indexer, (index = new Map<string, string | Set<string>>()));
+      for (const [key, object] of this.objects) addTo(index, valuesOf(indexer, object), key);
+    }
+    const keys = index.get(value) ?? [];
+    return Array.from(typeof keys === 'string' ? [keys] : keys).flatMap((key) => this.objects.get(key) ?? []);
+  }
+
+  dropIndex(indexer: Indexer<KubeObject>): void {
+    this.#indexes.delete(indexer);
+  }
+
+  #watched(key: string): KubeObject | undefined {
+    const pending = this.#pending.get(key);
+    return pending ? pending.watched : this.objects.get(key);
+  }
+
+  #hold(key: string, until: Pending['until']): Pending {
+    const writers = this.#pending.get(key)?.writers ?? new Map<string, string>();
+    const pending = { watched: this.#watched(key), until, writers, sequence: ++this.#sequence };
+    this.#pending.set(key, pending);
+    return pending;
+  }
+
+  #set(key: string, object: KubeObject | undefined): void {
+    const old = this.objects.get(key);
+    if (object) this.objects.set(key, object);
+    else this.objects.delete(key);
+    for (const [indexer, index] of this.#indexes) {
+      for (const value of valuesOf(indexer, old)) {
+        const keys = index.get(value);
+        if (keys === key || (typeof keys === 'object' && keys.delete(key) && keys.size === 0)) index.delete(value);
+      }
+      addTo(index, valuesOf(indexer, object), key);
+    }
+  }
+}
+
+function isReached({ until }: Pending, listed: KubeObject | undefined, version: string): boolean {
+  return 'version' in until ? !isNewer(until.version, version) : listed?.metadata.uid !== until.goneUid;
+}
+
+function differences(
+  old: KubeObject | undefined,
+  object: KubeObject | undefined,
+  initial: boolean,
+): CacheEvent<KubeObject>[] {
+  if (old && object && old.metadata.uid === object.metadata.uid) {
+    return old.metadata.resourceVersion === object.metadata.resourceVersion
+      ? []
+      : [{ type: 'modified', object, old, initial }];
+  }
+  const events: CacheEvent<KubeObject>[] = old ? [{ type: 'deleted', object: old, initial }] : [];
+  return object ? [...events, { type: 'added', object, initial }] : events;
+}
+
+/** An object that makes an indexer throw is left out of that index, so that it cannot stop its kind. */
+function valuesOf(indexer: Indexer<KubeObject>, object: KubeObject | undefined): readonly string[] {
+  try {
+    const values = (object && indexer(object)) ?? [];
+    return typeof values === 'string' ? [values] : [...values];
+  } catch {
+    return [];
+  }
+}
+
+function addTo(index: Map<string, string | Set<string>>, values: readonly string[], key: string): void {
+  for (const value of values) {
+    const keys = index.get(value) ?? key;
+    if (typeof keys === 'object') keys.add(key);
+    else index.set(value, keys === key ? key : new Set([keys, key]));
+  }
+}

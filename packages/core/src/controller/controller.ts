@@ -1,0 +1,50 @@
+import type { Extension, Permission } from '../operator/extension.js';
+import type { KindName } from '../resource/kind.js';
+import type { Resource } from '../schema/resource.js';
+import type { ControllerOptions } from './options.js';
+
+/**
+ * A level-triggered controller, as an extension for `operator.use`.
+ *
+ * One object never has two passes at once, and a change during a pass leads to one more. A pass never sees an object
+ * older than the operator's last write to it.
+ */
+export function controller<K extends KindName, const Watched extends readonly KindName[] = []>(
+  options: ControllerOptions<K, Watched>,
+): Extension {
+  if (!options.for?.kind) throw new TypeError('controller: "for" must be a kind, such as the result of defineResource');
+  const general = options as unknown as ControllerOptions;
+  return {
+    name: controllerName(general),
+    crds: isResource(options.for) ? [options.for] : [],
+    uses: controllerPermissions(general),
+    setup: (runtime) => void runtime.control(general),
+  };
+}
+
+export function controllerName(options: Pick<ControllerOptions, 'name' | 'for'>): string {
+  return options.name ?? options.for.kind.toLowerCase();
+}
+
+/** Whether a kind came from `defineResource`. */
+export function isResource(kind: object): kind is Resource {
+  return 'schemas' in kind && 'definition' in kind;
+}
+
+/** What a controller with these options does on the server. */
+export function controllerPermissions(
+  options: Pick<ControllerOptions, 'for' | 'scope' | 'owns' | 'watches' | 'uses'>,
+): Permission[] {
+  const { for: kind, scope, owns = [], watches = [], uses = [] } = options;
+  const own = { kind, namespaces: scope?.namespaces };
+  const hasStatus = !('statusSubresource' in kind) || kind.statusSubresource === true;
+  return [
+    { ...own, verbs: ['get', 'list', 'watch', 'patch'] },
+    ...(hasStatus ? [{ ...own, subresource: 'status', verbs: ['patch'] }] : []),
+    // Some clusters ask this of whoever sets blockOwnerDeletion.
+    ...(owns.length > 0 ? [{ ...own, subresource: 'finalizers', verbs: ['update'] }] : []),
+    ...owns.map((child) => ({ kind: child, verbs: ['list', 'watch', 'create', 'patch', 'delete'] })),
+    ...watches.map((watch) => ({ kind: watch.kind, namespaces: watch.namespaces, verbs: ['list', 'watch'] })),
+    ...uses,
+  ];
+}

@@ -1,0 +1,48 @@
+import { ApiError } from '../client/errors.js';
+import { secretRedactor } from '../client/redact.js';
+import { ConnectionError } from '../connection/errors.js';
+import { messageOf } from '../log/logger.js';
+import type { KubeObject } from '../resource/object.js';
+import { PermanentError, TemporaryError } from './errors.js';
+import type { Pass } from './pass.js';
+
+/** A thrown error, in the terms in which users are told of it. */
+export interface Failure {
+  reason: string;
+  message: string;
+  permanent: boolean;
+  /** A `TemporaryError`: waiting is part of normal work. */
+  expected: boolean;
+  delay: number | undefined;
+  /** The error, if it looks like a bug, whose stack is worth showing. */
+  bug: unknown;
+}
+
+const LONGEST_MESSAGE = 2000;
+// The server refuses a condition with any other reason.
+const REASON = /^[A-Za-z]([\w,:]{0,126}\w)?$/;
+
+/** `reason` is used if the error has none of its own. */
+export function describeFailure(error: unknown, object: KubeObject, reason: string): Failure {
+  const ours = error instanceof TemporaryError || error instanceof PermanentError;
+  const secret = object.kind === 'Secret';
+  const message = secret ? secretRedactor(object)(messageOf(error)) : messageOf(error);
+  return {
+    reason: ours && error.reason && REASON.test(error.reason) ? error.reason : reason,
+    message: message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message,
+    permanent: error instanceof PermanentError,
+    expected: error instanceof TemporaryError,
+    delay: error instanceof TemporaryError ? error.delay : undefined,
+    bug: ours || secret || error instanceof ApiError || error instanceof ConnectionError ? undefined : error,
+  };
+}
+
+/** Sets `Ready` to False and, for a failure that will not pass, `Stalled` to True, which status readers take as Failed. */
+export function setFailed(
+  pass: Pick<Pass, 'setCondition' | 'removeCondition'>,
+  { reason, message, permanent }: Pick<Failure, 'reason' | 'message' | 'permanent'>,
+): void {
+  pass.setCondition({ type: 'Ready', status: false, reason, message });
+  if (permanent) pass.setCondition({ type: 'Stalled', status: true, reason, message });
+  else pass.removeCondition('Stalled');
+}

@@ -1,0 +1,66 @@
+import type { Cache } from '../cache/cache.js';
+import type { Client } from '../client/client.js';
+import type { EventInput } from '../events/recorder.js';
+import type { MergePatch } from '../json/merge-patch.js';
+import type { Logger } from '../log/logger.js';
+import type { Children } from '../ownership/children.js';
+import type { ConditionInput } from '../resource/conditions.js';
+import type { Kind } from '../resource/kind.js';
+import type { KubeObject } from '../resource/object.js';
+import type { Duration } from '../time/duration.js';
+
+/** The `spec` of an object type, or undefined if it has none. */
+export type SpecOf<T> = 'spec' extends keyof T ? T['spec' & keyof T] : undefined;
+
+/** The `status` of an object type, when it is there. */
+export type StatusOf<T> = 'status' extends keyof T
+  ? unknown extends T['status' & keyof T]
+    ? Record<string, unknown>
+    : NonNullable<T['status' & keyof T]>
+  : never;
+
+/**
+ * One run of a controller for one object.
+ *
+ * Changes to the object are collected and sent when the pass ends, even if it throws: at most one write for the status
+ * and one for the rest, and none if nothing differs. They do not start another pass, unless they change `spec`.
+ */
+export interface Pass<T extends KubeObject = KubeObject> {
+  /** The object as stored, without the changes that this pass has collected. Do not change it. */
+  readonly object: T;
+  readonly kind: Kind;
+  readonly name: string;
+  /** Undefined at cluster scope. */
+  readonly namespace: string | undefined;
+  /** For a defined resource, the spec as its zod schema parsed it. */
+  readonly spec: SpecOf<T>;
+  /** Defaults to the object's namespace. Its writes show in the cache at once. */
+  readonly client: Client;
+  readonly cache: Cache;
+  /** Names the object in each line. */
+  readonly log: Logger;
+  /** Aborts when the controller is told to stop. The client keeps working until the grace period is over. */
+  readonly signal: AbortSignal;
+  /** The object's children. Those that a successful `reconcile` did not apply are deleted. */
+  readonly children: Children;
+
+  /** A further set of children, which is pruned only by calling its `prune`. */
+  childSet(id: string): Children & { prune(): Promise<void> };
+  /** Merges a patch into the object. */
+  patch(patch: MergePatch<T>): void;
+  /** Merges a patch into the status. */
+  patchStatus(patch: MergePatch<StatusOf<T>>): void;
+  /** Changes the object by a function, which returns a changed copy. After a conflict it runs again on the newer object. */
+  edit(edit: (object: T) => T): void;
+  /** Sets a condition. Setting `Ready` overrides the one that the runtime would write. */
+  setCondition(condition: ConditionInput): void;
+  removeCondition(type: string): void;
+  /** Sends the collected changes now, for those that must be stored before a side effect. False if the object is gone. */
+  flush(): Promise<boolean>;
+  /** Asks for another pass after this delay at the latest. In `finalize` it also keeps the finalizer. */
+  requeueAfter(delay: Duration): void;
+  /** In `finalize`: keeps the finalizer, for work that a watched object's event will continue. */
+  keepFinalizer(): void;
+  /** Records an Event on the object, in the background. */
+  event(event: EventInput): void;
+}

@@ -1,0 +1,140 @@
+import { after } from '../time/timer.js';
+
+/** `low` is for keys that probably need nothing, such as those of the first list. */
+export type Priority = 'normal' | 'low';
+
+/** What a run asks of the queue. */
+export type Outcome =
+  | { type: 'done'; requeueAfter?: number | undefined }
+  /** Without a delay, the wait doubles with each failure in a row. It is never longer than `requeueAfter`. */
+  | { type: 'retry'; delay?: number | undefined; requeueAfter?: number | undefined };
+
+interface Entry {
+  key: string;
+  priority: Priority;
+  /** `again` is running, and was added meanwhile. */
+  state: 'ready' | 'delayed' | 'running' | 'again';
+  failures: number;
+  cancelDelay?: (() => void) | undefined;
+}
+
+const FIRST_BACKOFF = 5;
+const LONGEST_BACKOFF = 1_000_000;
+// One turn in this many goes to the low lane, so that steady events cannot starve it.
+const LOW_LANE_TURN = 8;
+
+/** How long a key waits after its nth failure in a row. */
+export function backoff(failures: number): number {
+  return Math.min(FIRST_BACKOFF * 2 ** (failures - 1), LONGEST_BACKOFF);
+}
+
+/** First in, first out, in constant time. `Array.shift` is linear on long arrays. */
+class Lane {
+  #incoming: Entry[] = [];
+  #outgoing: Entry[] = [];
+
+  constructor(readonly priority: Priority) {}
+
+  push(entry: Entry): void {
+    this.#incoming.push(entry);
+  }
+
+  /** An entry that was promoted is left behind in its old lane, and skipped here. */
+  take(): Entry | undefined {
+    for (;;) {
+      if (this.#outgoing.length === 0) [this.#outgoing, this.#incoming] = [this.#incoming.reverse(), []];
+      const entry = this.#outgoing.pop();
+      if (!entry || (entry.state === 'ready' && entry.priority === this.priority)) return entry;
+    }
+  }
+}
+
+/**
+ * Keys waiting for a pass, and the workers that run them.
+ *
+ * A key never runs twice at once. One added while it runs is run once more afterwards, so the last change is always
+ * seen. Adding a key cuts its delay short. `run` must not reject.
+ */
+export class Queue {
+  readonly #entries = new Map<string, Entry>();
+  readonly #lanes = { normal: new Lane('normal'), low: new Lane('low') };
+  readonly #running = new Set<Promise<void>>();
+  readonly #concurrency: number;
+  readonly #run: (key: string, failures: number) => Promise<Outcome>;
+  #state: 'paused' | 'working' | 'stopped' = 'paused';
+  #turn = 0;
+  #dispatching = false;
+
+  constructor(concurrency: number, run: (key: string, failures: number) => Promise<Outcome>) {
+    this.#concurrency = concurrency;
+    this.#run = run;
+  }
+
+  add(key: string, priority: Priority = 'normal'): void {
+    if (this.#state === 'stopped') return;
+    const entry = this.#entries.get(key);
+    if (!entry) return this.#makeReady({ key, priority, state: 'ready', failures: 0 });
+    const promoted = priority === 'normal' && entry.priority === 'low';
+    if (promoted) entry.priority = priority;
+    if (entry.state === 'running') entry.state = 'again';
+    else if (entry.state === 'delayed' || (entry.state === 'ready' && promoted)) this.#makeReady(entry);
+  }
+
+  /** Keys collect from the beginning; this lets the workers take them. */
+  start(): void {
+    if (this.#state !== 'paused') return;
+    this.#state = 'working';
+    this.#dispatch();
+  }
+
+  /** Drops the waiting keys, and resolves when the running ones have ended. */
+  async stop(): Promise<void> {
+    this.#state = 'stopped';
+    for (const entry of this.#entries.values()) entry.cancelDelay?.();
+    this.#entries.clear();
+    await Promise.all(this.#running);
+  }
+
+  #makeReady(entry: Entry): void {
+    entry.cancelDelay?.();
+    entry.cancelDelay = undefined;
+    entry.state = 'ready';
+    this.#entries.set(entry.key, entry);
+    this.#lanes[entry.priority].push(entry);
+    if (this.#dispatching) return;
+    // Not at once: the caller may be a cache listener, and the other listeners must see its event before a pass does.
+    this.#dispatching = true;
+    queueMicrotask(() => {
+      this.#dispatching = false;
+      this.#dispatch();
+    });
+  }
+
+  #dispatch(): void {
+    const { normal, low } = this.#lanes;
+    while (this.#state === 'working' && this.#running.size < this.#concurrency) {
+      const entry =
+        (this.#turn + 1) % LOW_LANE_TURN === 0 ? (low.take() ?? normal.take()) : (normal.take() ?? low.take());
+      if (!entry) return;
+      this.#turn++;
+      entry.state = 'running';
+      const run: Promise<void> = this.#run(entry.key, entry.failures).then((outcome) => {
+        this.#running.delete(run);
+        if (this.#state === 'stopped') return;
+        this.#settle(entry, outcome);
+        this.#dispatch();
+      });
+      this.#running.add(run);
+    }
+  }
+
+  #settle(entry: Entry, outcome: Outcome): void {
+    entry.failures = outcome.type === 'retry' ? entry.failures + 1 : 0;
+    if (entry.state === 'again') return this.#makeReady(entry);
+    const retry = outcome.type === 'retry' ? (outcome.delay ?? backoff(entry.failures)) : Infinity;
+    const delay = Math.min(retry, outcome.requeueAfter ?? Infinity);
+    if (delay === Infinity) return void this.#entries.delete(entry.key);
+    entry.state = 'delayed';
+    entry.cancelDelay = after(delay, () => this.#makeReady(entry));
+  }
+}

@@ -1,0 +1,220 @@
+import type { SharedCache } from '../cache/cache.js';
+import type { CachedKind } from '../cache/cached-kind.js';
+import type { CacheEvent } from '../cache/store.js';
+import type { Client, Write } from '../client/client.js';
+import type { EventRecorder } from '../events/recorder.js';
+import { getField, jsonEqual } from '../json/value.js';
+import type { Logger } from '../log/logger.js';
+import { operatorKey } from '../operator/name.js';
+import { ChildWatches } from '../ownership/child-watches.js';
+import { getCondition } from '../resource/conditions.js';
+import type { KindName, ObjectOf } from '../resource/kind.js';
+import { keyOf, nameOf, type KubeObject, type ObjectName, type UntypedObject } from '../resource/object.js';
+import { childController, onAbort } from '../time/abort.js';
+import { toMillis } from '../time/duration.js';
+import { after } from '../time/timer.js';
+import { controllerName } from './controller.js';
+import { runPass, type Lifecycle } from './lifecycle.js';
+import { ObjectPass, type PassContext } from './object-pass.js';
+import type { Mapped, RunningController, UntypedControllerOptions, Watch } from './options.js';
+import { Queue, type Outcome } from './queue.js';
+
+/** What a controller gets from its operator. */
+export interface ControllerHost {
+  name: string;
+  /** Not the cache's client: each pass reports its writes to the cache itself, under its own name. */
+  client: Client;
+  cache: SharedCache;
+  log: Logger;
+  events: EventRecorder;
+  signal: AbortSignal;
+}
+
+/** A pass under way. An event can arrive before the response to the write that caused it, so events wait for its end. */
+interface Running {
+  written: Set<string>;
+  held: CacheEvent<KubeObject>[];
+}
+
+const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid}/${metadata.resourceVersion}`;
+
+/** Joins watches, queue and passes: it decides which events start a pass, and for which object. */
+export class ControllerRunner implements RunningController {
+  readonly name: string;
+  readonly objects: CachedKind<UntypedObject>;
+  readonly #host: ControllerHost;
+  readonly #queue: Queue;
+  readonly #lifecycle: Lifecycle;
+  readonly #context: PassContext;
+  readonly #views: CachedKind[];
+  readonly #stopping: AbortController;
+  readonly #stopped = new AbortController();
+  readonly #running = new Map<string, Running>();
+  readonly #notReadyElsewhere = new Set<string>();
+  readonly #writerPrefix = `${Math.random()} `;
+  #working = false;
+
+  constructor(host: ControllerHost, options: UntypedControllerOptions) {
+    const { concurrency = 16, resync = '10h' } = options;
+    this.name = controllerName(options);
+    if (!Number.isInteger(concurrency) || concurrency < 1)
+      throw new RangeError(`${this.name}: concurrency must be a whole number of 1 or more`);
+    const resyncEvery = toMillis(resync, 'resync');
+    const { cache, log, events } = host;
+    const signal = this.#stopped.signal;
+    this.#host = host;
+    this.#stopping = childController(host.signal);
+    this.#queue = new Queue(concurrency, (key, failures) => this.#run(key, failures));
+    this.#lifecycle = { options, finalizer: options.finalizer?.name ?? operatorKey(host.name, this.name) };
+
+    this.objects = cache.watch(options.for, { ...options.scope, signal });
+    const childWatches = new ChildWatches(
+      { cache, log, signal, ownerKind: () => this.objects.kind, wake: (key, event) => this.#wake(key, event) },
+      options.owns ?? [],
+    );
+    this.#context = {
+      operator: host.name,
+      controller: this.name,
+      cache,
+      log,
+      events,
+      signal: this.#stopping.signal,
+      childWatches,
+    };
+    this.#views = [
+      this.objects,
+      ...childWatches.standing.map(({ view }) => view),
+      ...(options.watches ?? []).map((each) => this.watch(each)),
+    ];
+    this.objects.subscribe((event) => {
+      if (options.filter?.(event) ?? true) this.#wake(keyOf(event.object.metadata), event);
+      else if (event.type === 'deleted') this.#notReadyElsewhere.delete(keyOf(event.object.metadata));
+    });
+    if (resyncEvery > 0) this.#resyncEvery(resyncEvery);
+  }
+
+  /** The watches that must be filled before the first pass. */
+  get views(): readonly CachedKind[] {
+    return this.#views;
+  }
+
+  /** Aborts when the controller has ended. */
+  get stopped(): AbortSignal {
+    return this.#stopped.signal;
+  }
+
+  /** Lets passes run, as soon as the watches are filled. */
+  work(): void {
+    const { signal } = this.#stopping;
+    const start = (): void => {
+      this.#working = true;
+      this.#queue.start();
+    };
+    // The only rejection is our own stop.
+    Promise.all(this.#views.map((view) => view.whenSynced({ signal, patient: true }))).then(start, () => undefined);
+  }
+
+  enqueue(name: ObjectName): void {
+    this.#queue.add(this.#keyOf(name, undefined));
+  }
+
+  watch<Watched extends KindName>({
+    kind,
+    map,
+    signal,
+    ...scope
+  }: Watch<Watched, UntypedObject>): CachedKind<ObjectOf<Watched>> {
+    const until = signal ? childController(signal, this.#stopped.signal).signal : this.#stopped.signal;
+    const view = this.#host.cache.watch(kind, { ...scope, signal: until });
+    view.subscribe((event) => {
+      const states = event.old ? [event.old, event.object] : [event.object];
+      const { namespace } = event.object.metadata;
+      const keys = states
+        .flatMap((state) => namesOf(map(state, this.objects)))
+        .map((name) => this.#keyOf(name, namespace));
+      for (const key of new Set(keys)) this.#wake(key, event);
+    });
+    return view;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort(new Error('the controller is stopping'));
+    await this.#queue.stop();
+    this.#stopped.abort(new Error('the controller has stopped'));
+  }
+
+  #keyOf({ name, namespace }: ObjectName, fallback: string | undefined): string {
+    return this.objects.kind?.namespaced === false ? name : keyOf({ name, namespace: namespace ?? fallback });
+  }
+
+  #wake(key: string, event: CacheEvent<KubeObject>): void {
+    const running = this.#running.get(key);
+    if (running) running.held.push(event);
+    else this.#admit(key, event, event.writer === this.#writerPrefix + key);
+  }
+
+  #admit(key: string, { type, object, old, initial }: CacheEvent<KubeObject>, own: boolean): void {
+    const itself =
+      object.kind === this.objects.kind?.kind &&
+      object.apiVersion === this.objects.kind.apiVersion &&
+      keyOf(object.metadata) === key;
+    if (itself) this.#noteReady(key, type === 'deleted' ? undefined : old, object, own);
+    // A new spec needs a pass whoever wrote it, or observedGeneration would stay behind.
+    const newSpec =
+      itself &&
+      old &&
+      old.metadata.generation !== object.metadata.generation &&
+      !jsonEqual(getField(old, 'spec'), getField(object, 'spec'));
+    if (!own || type === 'deleted' || newSpec) this.#queue.add(key, initial ? 'low' : 'normal');
+  }
+
+  #noteReady(key: string, old: KubeObject | undefined, object: KubeObject, own: boolean): void {
+    if (!old || old.metadata.generation !== object.metadata.generation) return void this.#notReadyElsewhere.delete(key);
+    const ready = getCondition(object, 'Ready');
+    if (jsonEqual(ready, getCondition(old, 'Ready'))) return;
+    if (this.#working && !own && ready && ready.status !== 'True') this.#notReadyElsewhere.add(key);
+    else this.#notReadyElsewhere.delete(key);
+  }
+
+  async #run(key: string, failures: number): Promise<Outcome> {
+    const { kind } = this.objects;
+    const object = this.objects.get(nameOf(key));
+    if (!kind || !object) return { type: 'done' };
+
+    const running: Running = { written: new Set(), held: [] };
+    const onWrite = (write: Write): void => {
+      const own = write.type === 'stored' && write.changed && this.#running.get(key) === running;
+      if (own) running.written.add(versionOf(write.object));
+      this.#host.cache.record(write, own ? this.#writerPrefix + key : undefined);
+    };
+    const client = this.#host.client.with({ namespace: object.metadata.namespace, onWrite });
+    const history = { failures, notReadyElsewhere: this.#notReadyElsewhere.has(key) };
+    this.#running.set(key, running);
+    const outcome = await runPass(new ObjectPass(this.#context, kind, object, client), this.#lifecycle, history);
+    this.#running.delete(key);
+    for (const event of running.held) {
+      this.#admit(
+        key,
+        event,
+        running.written.has(versionOf(event.object)) || event.writer === this.#writerPrefix + key,
+      );
+    }
+    return outcome;
+  }
+
+  #resyncEvery(interval: number): void {
+    // The jitter keeps the controllers of one process apart.
+    const cancel = after(interval * (1 + Math.random() / 10), () => {
+      forget();
+      for (const { metadata } of this.objects.list()) this.#queue.add(keyOf(metadata), 'low');
+      this.#resyncEvery(interval);
+    });
+    const forget = onAbort(this.#stopping.signal, cancel);
+  }
+}
+
+function namesOf(mapped: Mapped): ObjectName[] {
+  return [mapped ?? []]
+    .flat()
+    .map((each) => (typeof each === 'string' ? { name: each } : 'metadata' in each ? each.metadata : each));
+}

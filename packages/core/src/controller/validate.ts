@@ -1,0 +1,34 @@
+import { formatPath } from '../problem/path.js';
+import type { Kind } from '../resource/kind.js';
+import { isResource } from './controller.js';
+import { PermanentError } from './errors.js';
+
+/** The Standard Schema interface, which every flavour of zod 4 has. */
+interface StandardSchema {
+  '~standard': { validate(value: unknown): Validated | Promise<Validated> };
+}
+
+interface Validated {
+  value?: unknown;
+  issues?: { message: string; path?: (string | number)[] }[];
+}
+
+const MOST_ISSUES_SHOWN = 5;
+
+/**
+ * A spec as the kind's schema parses it, or a `PermanentError`. The server cannot be relied on for this: its CRD may be
+ * older than the code, and it knows nothing of `.refine`.
+ */
+export async function parseSpec(kind: Kind, spec: unknown): Promise<unknown> {
+  const schema = isResource(kind) && (kind.schemas.spec as StandardSchema | undefined);
+  if (!schema) return spec;
+  let result = await schema['~standard'].validate(spec);
+  if (result.issues && spec === undefined) result = await schema['~standard'].validate({});
+  if (!result.issues) return result.value;
+  const { issues } = result;
+  const shown = issues
+    .slice(0, MOST_ISSUES_SHOWN)
+    .map(({ path = [], message }) => `${formatPath(['spec', ...path])}: ${message}`);
+  const more = issues.length > MOST_ISSUES_SHOWN ? `; and ${issues.length - MOST_ISSUES_SHOWN} more` : '';
+  throw new PermanentError(shown.join('; ') + more, { reason: 'InvalidSpec' });
+}

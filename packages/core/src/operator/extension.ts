@@ -1,0 +1,56 @@
+import type { Cache } from '../cache/cache.js';
+import type { Client } from '../client/client.js';
+import type { ControllerOptions, RunningController } from '../controller/options.js';
+import type { EventRecorder } from '../events/recorder.js';
+import type { Logger } from '../log/logger.js';
+import type { KindName } from '../resource/kind.js';
+import type { Manifest } from '../resource/object.js';
+import type { Resource } from '../schema/resource.js';
+
+/** What may be done to a resource, in RBAC's words. */
+export type Verb =
+  'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'deletecollection' | (string & {});
+
+/** Something that an extension does to a kind. The operator's RBAC is the sum of these. */
+export interface Permission {
+  kind: KindName;
+  verbs: readonly Verb[];
+  subresource?: string | undefined;
+  /** Instead of the operator's namespaces. */
+  namespaces?: readonly string[] | 'all' | undefined;
+}
+
+/** A part of an operator: a controller, a set of handlers, an engine. */
+export interface Extension {
+  readonly name: string;
+  /** The custom resources that it serves, as definitions or as CRDs. */
+  readonly crds?: readonly (Resource | Manifest)[] | undefined;
+  /** All that it does on the server. Known without a cluster. */
+  readonly uses?: readonly Permission[] | undefined;
+  /** Called once at start, on every replica. It must not write to the cluster: that belongs in `runtime.work`. */
+  setup(runtime: Runtime): void | Promise<void>;
+}
+
+/** What an operator gives its extensions. */
+export interface Runtime {
+  /** The operator's name. It is the field manager, and the prefix of its finalizers and annotations. */
+  readonly name: string;
+  /** Undefined for all namespaces. */
+  readonly namespaces: readonly string[] | undefined;
+  /** Its writes show in the cache at once. */
+  readonly client: Client;
+  readonly cache: Cache;
+  readonly log: Logger;
+  readonly events: EventRecorder;
+  /** Aborts when the operator starts to stop. */
+  readonly signal: AbortSignal;
+  /** All of the operator's extensions, for those that work together. */
+  readonly extensions: readonly Extension[];
+
+  /** Starts a controller, during `setup` or at any time later. Its watches start at once, and its passes when the operator works. */
+  control<K extends KindName>(options: ControllerOptions<K>): RunningController<K>;
+  /** Runs a task when the operator works: its caches are filled and, with replicas, it leads. A stop waits for it. */
+  work(task: (signal: AbortSignal) => void | Promise<void>): void;
+  /** Runs at stop, after the work has ended and while the client still works. The last added runs first. */
+  onStop(task: () => void | Promise<void>): void;
+}

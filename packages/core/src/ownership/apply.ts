@@ -1,0 +1,43 @@
+import type { Client } from '../client/client.js';
+import { digest } from '../json/digest.js';
+import { isMap, toJson } from '../json/value.js';
+import type { KindName } from '../resource/kind.js';
+import type { KubeObject, Manifest, UntypedObject } from '../resource/object.js';
+import { APPLIED_HASH, stillApplied } from './applied-fields.js';
+
+/**
+ * Applies `desired` server-side, taking over conflicting fields, unless that would change nothing.
+ *
+ * `live` is the object as the cache has it, if it does. The decision needs no memory: it rests on a digest in the
+ * annotation `opsdk.dev/applied-hash` and on the server's field ownership, so it holds after a restart.
+ */
+export async function applyIfChanged(
+  client: Client,
+  kind: KindName,
+  desired: Manifest,
+  live: KubeObject | undefined,
+  options: { fieldManager: string; force?: boolean | undefined; signal?: AbortSignal | undefined },
+): Promise<{ object: UntypedObject; written: boolean }> {
+  const intent = toJson(desired) as Manifest;
+  if (kind.kind === 'Secret' && kind.apiVersion === 'v1') foldStringData(intent);
+  // A manifest that was copied from a live object may carry that object's digest.
+  const { [APPLIED_HASH]: _copied, ...annotations } = intent.metadata.annotations ?? {};
+  intent.metadata.annotations = annotations;
+  const hash = digest(intent);
+  intent.metadata.annotations = { ...annotations, [APPLIED_HASH]: hash };
+  if (live?.metadata.annotations?.[APPLIED_HASH] === hash && stillApplied(intent, live, options.fieldManager)) {
+    return { object: live as UntypedObject, written: false };
+  }
+  return { object: await client.apply(kind, intent, { ...options, force: options.force ?? true }), written: true };
+}
+
+/** The server never stores `stringData`, so a key applied through it could be neither repaired nor removed. */
+function foldStringData(secret: Manifest): void {
+  const { stringData, data } = secret;
+  if (!isMap(stringData) || !Object.values(stringData).every((value) => typeof value === 'string')) return;
+  const encoded = Object.entries(stringData).map(
+    ([key, text]) => [key, Buffer.from(text as string).toString('base64')] as const,
+  );
+  secret.data = { ...(isMap(data) ? data : {}), ...Object.fromEntries(encoded) };
+  delete secret.stringData;
+}

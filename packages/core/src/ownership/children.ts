@@ -1,0 +1,255 @@
+import type { Client, ObjectTarget } from '../client/client.js';
+import { ConflictError } from '../client/errors.js';
+import { PermanentError, TemporaryError } from '../controller/errors.js';
+import { withFinalizer, type Edit } from '../controller/update.js';
+import { getField } from '../json/value.js';
+import { operatorKey } from '../operator/name.js';
+import { groupKindOf, isKind, type InputOf, type Kind, type KindName, type ObjectOf } from '../resource/kind.js';
+import { keyOf, type KubeObject, type Manifest, type ObjectName, type UntypedObject } from '../resource/object.js';
+import { mapConcurrently } from '../time/concurrency.js';
+import { applyIfChanged } from './apply.js';
+import { OWNER, parseMark, type ChildView, type ChildWatches } from './child-watches.js';
+import { controllerOf, ownerReference } from './owner.js';
+
+/**
+ * The objects that an owner keeps.
+ *
+ * Apply every child that should exist, on every run: those that were applied before and now are not, are deleted. A
+ * child is deleted with its owner too, by an owner reference, or by a finalizer where Kubernetes allows no reference
+ * (in another namespace, or at cluster scope).
+ */
+export interface Children {
+  /**
+   * Makes a child look like this, and returns it as stored. No request is sent if that would change nothing.
+   *
+   * The namespace defaults to the owner's. An existing object that has another controller is never taken, and one
+   * that has none only with `adopt`.
+   */
+  apply<K extends KindName>(
+    kind: K,
+    child: InputOf<K>,
+    options?: { adopt?: boolean | undefined },
+  ): Promise<ObjectOf<K>>;
+  /** One child from the cache, or undefined if the owner has none of that name. */
+  get<K extends KindName>(kind: K, target: ObjectTarget): Promise<ObjectOf<K> | undefined>;
+  /** The owner's children of one kind, from the cache. */
+  list<K extends KindName>(kind: K): Promise<ObjectOf<K>[]>;
+  /** Spares a child from pruning without applying it, such as a Secret whose password is generated once. */
+  keep(kind: KindName, target: ObjectTarget): Promise<void>;
+}
+
+/** The pass on whose behalf children are kept. */
+interface OwnerPass {
+  readonly object: UntypedObject;
+  readonly kind: Kind;
+  readonly client: Client;
+  readonly signal: AbortSignal;
+  readonly gone: boolean;
+  write(edit: Edit<UntypedObject>): Promise<void>;
+}
+
+/** On a child that cannot have an owner reference. */
+const OWNER_UID = 'opsdk.dev/owner-uid';
+const DELETES_AT_ONCE = 16;
+
+/** On an owner: `Kind.group/namespace` for children outside the watched namespaces, so that a restart finds them. */
+const scopesAnnotation = (operator: string): string => operatorKey(operator, 'child-scopes');
+
+export class ChildSet implements Children {
+  /** On an owner while it may have children that no owner reference covers. */
+  readonly finalizer: string;
+  readonly #pass: OwnerPass;
+  readonly #watches: ChildWatches;
+  readonly #operator: string;
+  readonly #prefix: string;
+  readonly #set: string;
+  readonly #wanted = new Set<string>();
+
+  constructor(
+    pass: OwnerPass,
+    watches: ChildWatches,
+    { operator, controller, id }: Record<'operator' | 'controller' | 'id', string>,
+  ) {
+    this.#pass = pass;
+    this.#watches = watches;
+    this.#operator = operator;
+    this.#prefix = `${operator}/${controller}/`;
+    this.#set = this.#prefix + id;
+    this.finalizer = operatorKey(operator, `${controller}-children`);
+  }
+
+  apply = async <K extends KindName>(
+    name: K,
+    child: InputOf<K>,
+    options: { adopt?: boolean | undefined } = {},
+  ): Promise<ObjectOf<K>> => {
+    const { client, object: owner } = this.#pass;
+    const { kind, place, view, id } = await this.#locate(name, child);
+    this.#wanted.add(id);
+    const live = view.get(place);
+    if (live) this.#checkClaim(live, options.adopt ?? false);
+
+    const remote = owner.metadata.namespace !== undefined && place.namespace !== owner.metadata.namespace;
+    if (remote || !this.#watches.covers(place.namespace)) await this.#recordOnOwner(kind, place.namespace, remote);
+    const { labels, annotations, ownerReferences = [], ...metadata } = child.metadata;
+    const others = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
+    const mark = JSON.stringify({ kind: groupKindOf(owner), key: keyOf(owner.metadata), set: this.#set });
+    const desired: Manifest = {
+      ...(child as object),
+      apiVersion: kind.apiVersion,
+      kind: kind.kind,
+      metadata: {
+        ...metadata,
+        ...place,
+        labels: remote ? { ...labels, [OWNER_UID]: owner.metadata.uid } : labels,
+        annotations: { ...annotations, [OWNER]: mark },
+        ownerReferences: remote ? child.metadata.ownerReferences : [...others, ownerReference(owner)],
+      },
+    };
+    return (await applyIfChanged(client, kind, desired, live, { fieldManager: this.#operator })).object as ObjectOf<K>;
+  };
+
+  get = async <K extends KindName>(kind: K, target: ObjectTarget): Promise<ObjectOf<K> | undefined> => {
+    const { place, view } = await this.#locate(kind, target);
+    const child = view.get(place);
+    return child && this.#isMine(child) ? (child as ObjectOf<K>) : undefined;
+  };
+
+  list = async <K extends KindName>(kind: K): Promise<ObjectOf<K>[]> => {
+    this.#watches.viewOf(kind, undefined);
+    return (await this.#all())
+      .filter(({ child }) => groupKindOf(child) === groupKindOf(kind))
+      .map(({ child }) => child as ObjectOf<K>);
+  };
+
+  keep = async (kind: KindName, target: ObjectTarget): Promise<void> => {
+    this.#wanted.add((await this.#locate(kind, target)).id);
+  };
+
+  /** Deletes the children that this set applied earlier, and not in this pass. */
+  prune = async (): Promise<void> => {
+    const unwanted = (await this.#all()).filter(
+      ({ child }) => !this.#wanted.has(idOf(child, child.metadata)) && setOf(child) === this.#set,
+    );
+    await this.#delete(unwanted);
+  };
+
+  /** Deletes the children that no owner reference covers. Returns those that are not gone yet. */
+  async deleteRemote(): Promise<KubeObject[]> {
+    const remote = async (): Promise<Found[]> =>
+      (await this.#all()).filter(
+        ({ child }) => child.metadata.labels?.[OWNER_UID] && setOf(child)?.startsWith(this.#prefix),
+      );
+    await this.#delete(await remote());
+    return (await remote()).map(({ child }) => child);
+  }
+
+  async #delete(found: Found[]): Promise<void> {
+    const alive = found.filter(({ child }) => !child.metadata.deletionTimestamp);
+    await mapConcurrently(alive, DELETES_AT_ONCE, ({ kind, child }) =>
+      this.#pass.client.delete(kind, child).catch((error: unknown) => {
+        // The name has passed to another object, so ours is gone.
+        if (!(error instanceof ConflictError)) throw error;
+      }),
+    );
+  }
+
+  async #all(): Promise<Found[]> {
+    const { metadata } = this.#pass.object;
+    const views = this.#watches.standing;
+    for (const scope of metadata.annotations?.[scopesAnnotation(this.#operator)]?.split(',') ?? []) {
+      const [groupKind = '', namespace] = scope.split('/');
+      const kind = this.#watches.kindNamed(groupKind);
+      if (kind && !this.#watches.covers(namespace)) views.push(this.#watches.viewOf(kind, namespace));
+    }
+    const found: Found[] = [];
+    for (const { view, ownedBy } of views) {
+      if (!view.synced) await view.whenSynced({ signal: this.#pass.signal });
+      for (const child of ownedBy(keyOf(metadata)))
+        if (this.#isMine(child)) found.push({ kind: view.kind ?? child, child });
+    }
+    return found;
+  }
+
+  async #locate(
+    name: KindName,
+    target: ObjectTarget,
+  ): Promise<{ kind: Kind; place: ObjectName; view: ChildView['view']; id: string }> {
+    const { client, object: owner, signal } = this.#pass;
+    const kind = isKind(name) ? name : await client.resolve(name);
+    const given = typeof target === 'string' ? { name: target } : 'metadata' in target ? target.metadata : target;
+    const namespace = kind.namespaced ? (given.namespace ?? owner.metadata.namespace) : undefined;
+    if (!given.name)
+      throw new PermanentError(
+        `A child ${kind.kind} needs metadata.name: a generated name would make a new one on every run.`,
+      );
+    if (kind.namespaced && !namespace) {
+      throw new PermanentError(
+        `The child ${kind.kind} "${given.name}" needs metadata.namespace, because its owner has none.`,
+      );
+    }
+    const { view } = this.#watches.viewOf(kind, namespace);
+    if (!view.synced) await view.whenSynced({ signal });
+    const place = { name: given.name, namespace };
+    return { kind, place, view, id: idOf(kind, place) };
+  }
+
+  #isMine(child: KubeObject): boolean {
+    return (controllerOf(child)?.uid ?? child.metadata.labels?.[OWNER_UID]) === this.#pass.object.metadata.uid;
+  }
+
+  #checkClaim(live: KubeObject, adopt: boolean): void {
+    const owner = this.#pass.object;
+    // The name is compared and not the uid, so that a re-created owner gets its predecessor's children back.
+    if (this.#watches.ownerKeyOf(live) === keyOf(owner.metadata) || this.#watches.strayedFrom(live, owner)) return;
+    const reference = controllerOf(live);
+    const mark = parseMark(live.metadata.annotations?.[OWNER]);
+    const marked =
+      live.metadata.labels?.[OWNER_UID] && `${String(getField(mark, 'kind'))} ${String(getField(mark, 'key'))}`;
+    const other = reference ? `${reference.kind} ${reference.name}` : marked;
+    if (!other && (adopt || live.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid))) return;
+    const advice = other
+      ? `belongs to ${other}`
+      : 'was not made for this object. Delete it, or apply it with { adopt: true }';
+    throw new TemporaryError(`${live.kind} ${keyOf(live.metadata)} already exists and ${advice}.`, {
+      reason: 'ChildConflict',
+    });
+  }
+
+  /** Stored before the child is made, so that no crash can leave a child that nothing points to. */
+  async #recordOnOwner(kind: Kind, namespace: string | undefined, remote: boolean): Promise<void> {
+    const key = scopesAnnotation(this.#operator);
+    const { finalizer } = this;
+    await this.#pass.write((owner) => {
+      const held = remote ? withFinalizer(owner, finalizer, true) : owner;
+      if (this.#watches.covers(namespace)) return held;
+      const scopes = new Set([
+        ...(owner.metadata.annotations?.[key]?.split(',') ?? []),
+        `${groupKindOf(kind)}/${namespace}`,
+      ]);
+      return {
+        ...held,
+        metadata: { ...held.metadata, annotations: { ...held.metadata.annotations, [key]: [...scopes].join() } },
+      };
+    });
+    if (this.#pass.gone || (remote && !this.#pass.object.metadata.finalizers?.includes(finalizer))) {
+      throw new TemporaryError(`The ${kind.kind} is not made, because its owner is being deleted.`, {
+        reason: 'Deleting',
+      });
+    }
+  }
+}
+
+interface Found {
+  kind: KindName;
+  child: KubeObject;
+}
+
+function idOf(kind: KindName, name: ObjectName): string {
+  return `${groupKindOf(kind)}/${keyOf(name)}`;
+}
+
+function setOf(child: KubeObject): string | undefined {
+  const set = getField(parseMark(child.metadata.annotations?.[OWNER]), 'set');
+  return typeof set === 'string' ? set : undefined;
+}
