@@ -3,6 +3,10 @@ export type { Kubectl, KubectlOptions, KubectlResult } from './access/kubectl.js
 export type { AuditedRequest, AuditFilter, AuditLog } from './audit/audit-log.js';
 export { findBinaries, type FindBinariesOptions } from './binaries/find.js';
 export type { Binaries } from './binaries/locate.js';
-export type { ClusterAccess } from './cluster/connect.js';
+export type { ClusterAccess, FaultProxy } from './cluster/connect.js';
 export { type Cluster, type ClusterOptions, startCluster } from './cluster/start.js';
 export { eventually, type EventuallyOptions } from './eventually.js';
+export type { FaultControls, FaultOptions } from './faults/proxy.js';
+export type { ProxiedRequest, RequestMatch } from './faults/request.js';
+export type { Fault, FaultRule, Injection } from './faults/rules.js';
+export type { Behavior, SimulationOptions, SimulationTarget } from './node/behavior.js';

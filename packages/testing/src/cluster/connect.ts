@@ -3,13 +3,19 @@ import { createClient } from '@sdk/core';
 import { issueClient, issueServing } from '../access/certificates.js';
 import { grant } from '../access/grant.js';
 import type { Identity, IdentityOptions, ServiceAccountIdentity } from '../access/identity.js';
-import { type Credentials, writeKubeconfig } from '../access/kubeconfig.js';
+import { type Credentials, redirectKubeconfig, writeKubeconfig } from '../access/kubeconfig.js';
 import { kubectlFor } from '../access/kubectl.js';
 import { createTokenFile } from '../access/token-file.js';
 import { type AuditFilter, type AuditLog, openAuditLog } from '../audit/audit-log.js';
+import { type FaultControls, type FaultOptions, startProxy } from '../faults/proxy.js';
+import type { Behavior, SimulationOptions, SimulationTarget } from '../node/behavior.js';
+import { simulate } from '../node/simulate.js';
 import { adminRequest } from './admin-request.js';
 import { installCrds } from './crds.js';
 import { ADMIN, type ClusterState } from './state.js';
+
+/** A proxy in front of the API server that causes faults. Its kubeconfig, client and kubectl go through it. */
+export interface FaultProxy extends FaultControls, Identity {}
 
 /** A running cluster, as its admin. Any number of processes may hold one. */
 export interface ClusterAccess extends Identity {
@@ -29,6 +35,10 @@ export interface ClusterAccess extends Identity {
   readonly createServiceAccount: (options?: IdentityOptions & { name?: string }) => Promise<ServiceAccountIdentity>;
   /** A certificate for `127.0.0.1` and `localhost`, its key and its authority, as PEM: for a webhook of the test's. */
   readonly servingCertificate: () => { cert: string; key: string; ca: string };
+  /** Tells the simulated node what to make of Pods, present and future. Of the rules that cover a Pod, the last wins. */
+  readonly simulate: (target: SimulationTarget, behavior: Behavior, options?: SimulationOptions) => Promise<void>;
+  /** Starts a fault proxy in this process, for the admin or `as` another identity of this cluster. */
+  readonly createProxy: (options?: FaultOptions & { as?: Identity }) => Promise<FaultProxy>;
   /** Starts recording the requests of all users but the control plane's own. */
   readonly audit: (filter?: AuditFilter) => AuditLog;
   /** Closes every client and proxy that was made through this value. The cluster goes on. */
@@ -46,8 +56,11 @@ export async function connect(state: ClusterState): Promise<ClusterAccess> {
     return openAuditLog(state.auditLog, filter);
   }
 
-  async function identity(user: string, credentials: Credentials, namespace?: string): Promise<Identity> {
-    const kubeconfig = writeKubeconfig(folder, { server, ca: authority.cert, credentials, namespace });
+  function identity(user: string, credentials: Credentials, namespace?: string): Promise<Identity> {
+    return logIn(user, writeKubeconfig(folder, { server, ca: authority.cert, credentials, namespace }));
+  }
+
+  async function logIn(user: string, kubeconfig: string): Promise<Identity> {
     const client = await createClient({ kubeconfig });
     opened.push(client);
     const kubectl = kubectlFor(state.kubectl, kubeconfig);
@@ -60,14 +73,21 @@ export async function connect(state: ClusterState): Promise<ClusterAccess> {
   }
 
   const admin = { token: state.adminToken };
+  const root = await identity(ADMIN, admin);
   return {
-    ...(await identity(ADMIN, admin)),
+    ...root,
     server,
     folder,
     audit,
     installCrds: (...crds) => installCrds(state, crds),
     inNamespace: (namespace) => identity(ADMIN, admin, namespace),
     servingCertificate: () => ({ ...issueServing(authority), ca: authority.cert }),
+    simulate: (target, behavior, options) => simulate(root.client, target, behavior, options),
+    async createProxy({ as = root, ...options } = {}) {
+      const controls = await startProxy(state, options);
+      opened.push(controls);
+      return { ...(await logIn(as.user, redirectKubeconfig(as.kubeconfig, controls.server))), ...controls };
+    },
     async createNamespace(prefix = 'test') {
       const name = unique(prefix);
       await adminRequest(state, 'POST', '/api/v1/namespaces', { body: { metadata: { name } } });
@@ -87,7 +107,7 @@ export async function connect(state: ClusterState): Promise<ClusterAccess> {
       return { ...(await identity(user, { tokenFile: file.tokenFile }, namespace)), ...file };
     },
     async disconnect() {
-      for (const one of opened.splice(0)) await one.close();
+      for (const one of opened.splice(0).toReversed()) await one.close();
     },
   };
 }

@@ -1,8 +1,6 @@
 import { execFile } from 'node:child_process';
-import { generateKeyPairSync, randomInt, randomUUID } from 'node:crypto';
-import { once } from 'node:events';
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { createAuthority, issueClient, issueServing } from '../access/certificates.js';
@@ -12,6 +10,7 @@ import type { Binaries } from '../binaries/locate.js';
 import { eventually } from '../eventually.js';
 import { adminRequest } from './admin-request.js';
 import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET, flagsForEtcd } from './flags.js';
+import { freePort } from './free-port.js';
 import { ADMIN, type ClusterState, saveState } from './state.js';
 import { programEnv, type Supervised, Supervisor } from './supervisor.js';
 
@@ -148,21 +147,6 @@ export class ControlPlane {
     };
     for (const [name, content] of Object.entries(files)) {
       fs.writeFileSync(path.join(folder, name), content, { mode: 0o600 });
-    }
-  }
-}
-
-/** Below the range that the kernel hands out, so that nothing takes the port by chance while the server is down. */
-async function freePort(): Promise<number> {
-  for (;;) {
-    const port = randomInt(15_000, 30_000);
-    const probe = net.createServer().listen(port, '127.0.0.1');
-    try {
-      await once(probe, 'listening');
-      await once(probe.close(), 'close');
-      return port;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
     }
   }
 }

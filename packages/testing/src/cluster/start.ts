@@ -1,4 +1,5 @@
 import { findBinaries, logToStderr } from '../binaries/find.js';
+import { startNode } from '../node/start.js';
 import { type ClusterAccess, connect } from './connect.js';
 import { ControlPlane } from './control-plane.js';
 import { installCrds } from './crds.js';
@@ -43,11 +44,11 @@ export interface Cluster extends ClusterAccess {
  */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const { crds = [], controllers = true, audit = true, apiServerFlags = [], timeout = 180_000 } = options;
-  const { log = logToStderr, signal } = options;
+  const { node = true, log = logToStderr, signal } = options;
   if (process.platform === 'win32') throw new Error('The local cluster needs Linux or macOS. On Windows, use WSL.');
   const binaries = await findBinaries({ log, signal });
   const plane = new ControlPlane({ binaries, audit, apiServerFlags, timeout });
-  const cleanups = [() => plane.stop()];
+  const cleanups: (() => unknown)[] = [() => plane.stop()];
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> =>
     (stopped ??= (async () => {
@@ -64,6 +65,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
           'nothing is garbage collected, namespaces never finish deleting, and workloads make no Pods.',
       );
     }
+    if (node) cleanups.push(await startNode(plane.kubeconfigFor('node'), log));
     const access = await connect(plane.state);
     cleanups.push(access.disconnect);
     signal?.throwIfAborted();

@@ -2,7 +2,7 @@ import type { Client } from '@sdk/core';
 import { test as base, inject, type TestAPI } from 'vitest';
 import type { Identity } from '../access/identity.js';
 import type { Kubectl } from '../access/kubectl.js';
-import { type ClusterAccess, connect } from '../cluster/connect.js';
+import { type ClusterAccess, connect, type FaultProxy } from '../cluster/connect.js';
 import { loadState } from '../cluster/state.js';
 import { CLUSTER_FOLDER } from './provided.js';
 
@@ -17,6 +17,8 @@ export interface ClusterFixtures {
   client: Client;
   kubeconfig: string;
   kubectl: Kubectl;
+  /** A fault proxy for that admin. */
+  proxy: FaultProxy;
 }
 
 /** Connects to the cluster that `@sdk/testing/vitest/global-setup` started. For `beforeAll` and the top of a file. */
@@ -41,4 +43,5 @@ export const test: TestAPI<ClusterFixtures> = base.extend<ClusterFixtures>({
   client: ({ admin }, use) => use(admin.client),
   kubeconfig: ({ admin }, use) => use(admin.kubeconfig),
   kubectl: ({ admin }, use) => use(admin.kubectl),
+  proxy: async ({ cluster, admin }, use) => use(await cluster.createProxy({ as: admin })),
 });
