@@ -1,0 +1,206 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { InputError } from '../problem/problem.js';
+import { parseDocuments, parseManifests } from './index.js';
+
+const values = (text, options?) => parseDocuments(text, { file: 'f', ...options }).map(({ value }) => value);
+
+describe('encodings', () => {
+  const utf32 = (text) => Buffer.from(Uint32Array.from(text, (char: string) => char.codePointAt(0)).buffer);
+  it.each([
+    ['UTF-8', (text) => Buffer.from(text)],
+    ['UTF-16LE', (text) => Buffer.from(text, 'utf16le')],
+    ['UTF-16BE', (text) => Buffer.from(text, 'utf16le').swap16()],
+    ['UTF-32LE', utf32],
+    ['UTF-32BE', (text) => utf32(text).swap32()],
+  ])('reads %s with and without a mark', (_, encode) => {
+    for (const mark of ['', '\ufeff'])
+      expect(values(encode(`${mark}a: |\r\n  é\r\n  😀\r\n`))).toEqual([{ a: 'é\n😀\n' }]);
+  });
+
+  it('refuses a legacy encoding at the first bad byte, and binary data', () => {
+    expect(() => values(Buffer.from('a: 1\nb: é', 'latin1'))).toThrow('f:2:4\n  the text is not valid UTF-8');
+    expect(() => values(Buffer.from('abc\0def'))).toThrow('not text');
+  });
+});
+
+describe('YAML', () => {
+  it('skips empty documents, and the marks of files that were joined', () => {
+    expect(values('# a\n---\n---\na: 1\n...\n\ufeff---\n# b\n---\nnull\n---\n\ufeffb: 2')).toEqual([
+      { a: 1 },
+      { b: 2 },
+    ]);
+    expect(values('')).toEqual([]);
+  });
+
+  it.each([
+    ['yes', true, 'yes'],
+    ['Off', false, 'Off'],
+    ['n', false, 'n'],
+    ['~', null, null],
+    ['0644', 420, 644],
+    ['0o17', 15, 15],
+    ['0x1F', 31, 31],
+    ['1_000', 1000, '1_000'],
+    ['089', 89, 89],
+    ['1e3', 1000, 1000],
+    ['-0', 0, 0],
+    ['1:30', '1:30', '1:30'],
+    ['2024-01-01', '2024-01-01', '2024-01-01'],
+    ['12e4567', '12e4567', '12e4567'],
+    ['"yes"', 'yes', 'yes'],
+    ['!!str 1', '1', '1'],
+    ['!!int "1"', 1, 1],
+    ['!!binary YQ==', 'a', 'a'],
+    ['1.2.3', '1.2.3', '1.2.3'],
+  ])('reads %s as %j, and in 1.2 as %j', (text, old, modern) => {
+    expect(values(`a: ${text}`)).toEqual([{ a: old }]);
+    expect(values(`a: ${text}`, { version: '1.2' })).toEqual([{ a: modern }]);
+  });
+
+  it('makes strings of keys, and keeps __proto__ as a field', () => {
+    expect(values('80: a\non: b\n"no": c')).toEqual([{ 80: 'a', true: 'b', no: 'c' }]);
+    expect(JSON.stringify(values('a: &a {__proto__: {x: 1}}\nb: {<<: *a}'))).toBe(
+      '[{"a":{"__proto__":{"x":1}},"b":{"__proto__":{"x":1}}}]',
+    );
+  });
+
+  it('merges maps under their own keys, and copies what an alias names', () => {
+    const [value]: any = values('a: &a {p: [1], q: 1}\nb: &b {q: 2, r: 2}\nc: {r: 3, <<: [*a, *b]}');
+    expect(value.c).toEqual({ p: [1], q: 1, r: 3 });
+    expect(value.c.p).not.toBe(value.a.p);
+  });
+
+  it.each([
+    ['a:\n  b: [\n  1,\n  2\n  ]\n', { a: { b: [1, 2] } }],
+    ['a:\n  b: [\n    1\n]\n  c: 2', { a: { b: [1], c: 2 } }],
+    ['a: {\n"b": 1\n}\n', { a: { b: 1 } }],
+    ['a:\n  b: "one\n  two\nthree"\n  c: 1', { a: { b: 'one two three', c: 1 } }],
+    ["- 'one\ntwo'\n- x", ['one two', 'x']],
+    ['a: "b"# c', { a: 'b' }],
+  ])('takes the loose layout that kubectl takes: %j', (text, value) => expect(values(text)).toEqual([value]));
+
+  it('lets the last of two equal keys win on request', () => {
+    for (const text of ['a: 1\na: 2', '{"a":1,"a":2}'])
+      expect(values(text, { duplicateKeys: 'last' })).toEqual([{ a: 2 }]);
+  });
+});
+
+describe('JSON', () => {
+  it('reads values that follow each other, with tabs or separators', () => {
+    expect(values('{\n\t"a": "}\\\\"\n}{"b":"\\""}\n[1]')).toEqual([{ a: '}\\' }, { b: '"' }, [1]]);
+    expect(values('{"a":1}\n---\n{"b":2} # c')).toEqual([{ a: 1 }, { b: 2 }]);
+    expect(values("{a: 'x}', b: [1,],}")).toEqual([{ a: 'x}', b: [1] }]);
+  });
+
+  it('gives the same values and positions as the YAML parser', () => {
+    const property = fc.property(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 })), (data) => {
+      const text = JSON.stringify(data, null, 2);
+      const [[fast], [slow]] = [parseDocuments(text), parseDocuments(`${text} # YAML`)];
+      expect(JSON.stringify(slow.value)).toBe(JSON.stringify(fast.value));
+      for (const key of Object.keys(data)) {
+        for (const path of [[key], [key, 1]])
+          expect([fast.locate(path), fast.textAt(path)]).toEqual([slow.locate(path), slow.textAt(path)]);
+      }
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+});
+
+describe('positions', () => {
+  const [, document] = parseDocuments('a: 1\r\n---\r\nspec:\r\n  list:\r\n    - version: 1.10\r\n', { file: 'f' });
+  it('points at a scalar, at the key of a collection, and at the nearest step that exists', () => {
+    expect(document.locate(['spec', 'list', 0, 'version'])).toEqual({ file: 'f', line: 5, column: 16 });
+    expect(document.locate(['spec', 'list', 0, 'version'], { key: true })).toMatchObject({ line: 5, column: 7 });
+    expect(document.locate(['spec', 'list', 7, 'x'])).toMatchObject({ line: 4, column: 3 });
+  });
+  it('gives a scalar as it was written', () => {
+    expect(document.textAt(['spec', 'list', 0, 'version'])).toBe('1.10');
+    expect(document.textAt(['spec', 'list', 0, 'version', 'x'])).toBeUndefined();
+  });
+});
+
+describe('bad input', () => {
+  const bomb = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join('\n');
+  it.each([
+    ['a: 1\nb: hunter2\na: 3', /f:3:1\n  duplicate key.* line 1/],
+    ['{"x": [{"a": 1,\n"\\u0061": "hunter2"}]}', /f:2:1\n  duplicate key/],
+    ['{"a":1}\n{"a":\n"hunter2" "c"}', /f:3:11/],
+    ['a: *hunter2', /f:1:4\n  the alias has no anchor/],
+    ['a: &hunter2 [*hunter2]', /inside the value/],
+    ['a: "hunter2\\q"', /f:1:12\n  unknown escape/],
+    ['a: "hunter2\nb: 1', /closing quote/],
+    ['a: [hunter2\nb: 1\nc: 2', /f:\d:\d/],
+    ['a: |hunter2\n', /f:1:5/],
+    ['a:\n\tb: hunter2', /f:2:1\n  tabs/],
+    ['a: {{ hunter2 }}', /template/],
+    ['a: {<<: hunter2}', /merge key/],
+    ['a: .inf', /infinity/],
+    [`a0: &a0 x\n${bomb}`, /aliases expand/],
+    ['['.repeat(100_000), /nested deeper/],
+    ['['.repeat(201) + ']'.repeat(201), /nested deeper/],
+    [`${'- '.repeat(100_000)}a`, /nested deeper/],
+  ])('names the place and the cause, and quotes nothing (%#)', (text, message) => {
+    expect(() => values(text)).toThrow(message);
+    expect(() => values(text)).not.toThrow(/hunter2/);
+  });
+
+  it('fails only with an InputError', () => {
+    const pieces = fc.constantFrom(
+      'a',
+      ': ',
+      '- ',
+      '\n',
+      '  ',
+      '[',
+      ']',
+      '{',
+      '}',
+      ',',
+      '"',
+      "'",
+      '&a ',
+      '*a',
+      '<<',
+      '? ',
+      '|',
+      '#',
+      '---',
+      '!!set ',
+      '!!omap ',
+      '%',
+    );
+    const property = fc.property(fc.array(pieces, { maxLength: 14, size: 'max' }), (parts) => {
+      try {
+        values(parts.join(''));
+        return true;
+      } catch (error) {
+        return error instanceof InputError;
+      }
+    });
+    expect(fc.check(property, { seed: 1, numRuns: 3000 }).counterexample).toBeNull();
+  });
+});
+
+describe('manifests', () => {
+  it('flattens lists and keeps the positions of their items', () => {
+    const text =
+      'kind: List\nitems:\n- apiVersion: v1\n  kind: PodList\n  items:\n  - metadata: {name: a}\n- {apiVersion: v1, kind: Secret}\n---\nkind: List\nitems:\n';
+    const found = parseManifests(text);
+    expect(found.map(({ value }) => value)).toEqual([
+      { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' } },
+      { apiVersion: 'v1', kind: 'Secret', metadata: {} },
+    ]);
+    expect(found[0].locate(['metadata', 'name'])).toMatchObject({ line: 6, column: 22 });
+  });
+
+  it('does not take a named object for a list', () => {
+    expect(parseManifests('{apiVersion: a.b/v1, kind: AllowList, metadata: {name: a}, items: [1]}')).toHaveLength(1);
+  });
+
+  it('reports every document that is no object', () => {
+    expect(() =>
+      parseManifests('kind: Pod\n---\ntext\n---\n{apiVersion: v1, kind: Pod, metadata: {name: 1}}', { file: 'f' }),
+    ).toThrow(/f:1:1 apiVersion\n.*no apiVersion\nf:3:1\n.*not a Kubernetes object.*\nf:5:46 metadata.name/);
+  });
+});

@@ -1,0 +1,37 @@
+import { expect, it } from 'vitest';
+import { formatPath } from './path.js';
+import { printable } from './printable.js';
+import { formatProblem, InputError } from './problem.js';
+import { suggest } from './suggest.js';
+
+it('shows the place, and the message below it', () => {
+  const problem = { file: 'app.yaml', line: 31, column: 17, path: ['ports', 0, 'port'], message: 'too high\nby 1' };
+  expect(formatProblem(problem)).toBe('app.yaml:31:17 ports[0].port\n  too high\n  by 1');
+  expect(formatProblem({ message: 'odd', severity: 'warning' })).toBe('warning: odd');
+});
+
+it('quotes keys that would read as more than one step', () => {
+  expect(formatPath(['labels', 'a.b/c', '', '0', 0])).toBe('labels["a.b/c"][""]["0"][0]');
+});
+
+it('lets no escape code reach the terminal', () => {
+  expect(printable('a\u001b[2J\r\n\u009b\u202eé')).toBe('a\\u001b[2J\\r\\n\\u009b\\u202eé');
+  expect(formatProblem({ file: 'a\nb', message: '\u0007' })).toBe('a\\nb\n  \\u0007');
+});
+
+it('keeps 100 problems, errors first, and counts the rest', () => {
+  const warnings = Array.from({ length: 150 }, () => ({ message: 'odd', severity: 'warning' as const }));
+  const error = new InputError([...warnings, { message: 'wrong' }]);
+  expect(error.problems).toHaveLength(100);
+  expect(error.message).toMatch(/^wrong\n[^]*\nand 51 more$/);
+});
+
+it.each([
+  ['prot', 'port'],
+  ['REPLICAS', 'replicas'],
+  ['replcias', 'replicas'],
+  ['host', undefined],
+  ['y', undefined],
+])('for %s suggests %s', (word, expected) =>
+  expect(suggest(word, ['protocol', 'port', 'replicas', 'x'])).toBe(expected),
+);
