@@ -111,7 +111,7 @@ function reviewCost(code: string, schema: JsonSchema, spot: Spot): void {
   const loops = code.match(LOOP)?.length ?? 0;
   const scans = SCAN.test(code);
   if (loops === 0 && !scans) return;
-  const inside = unboundedChain(schema, spot.path, new Set(code.match(/\w+/g)), scans);
+  const inside = unboundedChain(schema, spot.path, new Set(code.match(/\w+|\[/g)), scans);
   const nestedLoops = loops > 1 && /\(\s*\w+\s*,[^)]*\.(?:all|exists|exists_one|existsOne|map|filter)\(/.test(code);
   if (inside.length === 0 || (inside.length === 1 && spot.unbounded.length === 0 && !nestedLoops)) return;
   const places = [...spot.unbounded, ...inside].join(', ');
@@ -134,7 +134,8 @@ function unboundedChain(
 ): string[] {
   if (schema.type === 'string')
     return strings && schema.maxLength === undefined && !schema.enum ? [pathText(path)] : [];
-  const member = memberOf(schema);
+  // A loop over a map sees only its keys, unless the rule looks the values up.
+  const member = schema.additionalProperties && !words.has('[') ? {} : memberOf(schema);
   if (member)
     return [
       ...(isUnbounded(schema) ? [pathText(path)] : []),

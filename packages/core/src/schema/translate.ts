@@ -32,7 +32,19 @@ export function toJsonSchema(
   schema: Schema,
   { path, partial = false, problems }: { path: readonly string[]; partial?: boolean; problems: Problem[] },
 ): JsonSchema {
-  return translate(schema as unknown as ZodNode, { path, partial, problems, ancestors: [], translate });
+  return admitNull(translate(schema as unknown as ZodNode, { path, partial, problems, ancestors: [], translate }));
+}
+
+/** The server holds null against `enum` even where the field is nullable, but skips `allOf` for it. */
+function admitNull(schema: JsonSchema): JsonSchema {
+  for (const inner of [schema.items, schema.additionalProperties, ...Object.values(schema.properties ?? {})]) {
+    if (typeof inner === 'object') admitNull(inner);
+  }
+  if (schema.nullable && schema.enum) {
+    schema.allOf = [...(schema.allOf ?? []), { enum: schema.enum }];
+    delete schema.enum;
+  }
+  return schema;
 }
 
 function translate(node: ZodNode, outer: Site): JsonSchema {
@@ -51,8 +63,14 @@ function translate(node: ZodNode, outer: Site): JsonSchema {
   if (checks.has('overwrite'))
     warn(site, 'the server stores a value as it is sent: it does not trim it or change its case');
   const refined = ['custom', 'property', 'properties'].some((check) => checks.has(check));
-  if (refined && !schema['x-kubernetes-validations']) warnUnchecked(site, 'a .refine()');
+  if (refined && !hasRules(site)) warnUnchecked(site, 'a .refine()');
   return schema;
+}
+
+/** Whether this schema has rules, or a wrapper around it such as `.optional()` has. */
+function hasRules({ ancestors }: Site): boolean {
+  const outermost = ancestors.findLastIndex((_, index) => !ancestors[index - 1]?._zod.def.innerType);
+  return ancestors.slice(outermost).some((node) => metaOf(node)['x-kubernetes-validations']);
 }
 
 function translateType(node: ZodNode, site: Site): JsonSchema {

@@ -27,6 +27,10 @@ export function translateValues(values: Iterable<unknown>, site: Site): JsonSche
   if (types.size === 2 && types.has('integer') && types.has('string'))
     return { 'x-kubernetes-int-or-string': true, ...rest };
   const [type = ''] = types;
+  // Where `enum` has 1, the server takes 1.75 for it.
+  if (type === 'number' && present.some(Number.isInteger)) {
+    rest.anyOf = present.map((value) => ({ minimum: value as number, maximum: value as number }));
+  }
   if (types.size === 1 && SCALARS.includes(type)) return { type, ...rest };
   return refuse(site, types.size > 1 ? MIXED : 'a CRD field needs a value that is a string, a number or a boolean');
 }
