@@ -1,6 +1,6 @@
 import { sourceDocument, type Place, type SourceDocument } from './document.js';
 import { MAX_DEPTH, TOO_DEEP } from './limits.js';
-import type { Source } from './source.js';
+import type { DuplicateKeys, Source } from './source.js';
 
 /**
  * Reads JSON objects and arrays that follow each other, at the speed of `JSON.parse`: positions are found only when
@@ -8,7 +8,7 @@ import type { Source } from './source.js';
  */
 export function parseJson(
   source: Source,
-  duplicateKeys: 'error' | 'last',
+  duplicateKeys: DuplicateKeys,
 ): { documents: SourceDocument[]; rest: number | undefined } {
   const { text } = source;
   const documents: SourceDocument[] = [];
@@ -22,7 +22,7 @@ export function parseJson(
       return { documents, rest: start };
     }
     if (tooDeepAt !== undefined) throw source.error(tooDeepAt, TOO_DEEP);
-    if (duplicateKeys === 'error' && countKeys(value) !== keys) refuseDuplicate(source, start);
+    if (duplicateKeys !== 'last' && countKeys(value) !== keys) findDuplicates(source, start, duplicateKeys);
     documents.push(sourceDocument(value, placeAt(text, start), source));
     start = skipSpace(text, end);
   }
@@ -107,12 +107,12 @@ function placeAt(text: string, offset: number, keyOffset?: number): Place {
   };
 }
 
-function refuseDuplicate(source: Source, start: number): void {
+function findDuplicates(source: Source, start: number, policy: DuplicateKeys): void {
   const seen = new Map<string, number>();
   for (const [name, { offset, keyOffset = offset, text }] of members(source.text, start)) {
     const first = seen.get(name);
-    if (first !== undefined) throw source.duplicateKey(keyOffset, first);
+    if (first !== undefined) source.duplicateKey(keyOffset, first, policy);
     seen.set(name, keyOffset);
-    if (text === undefined) refuseDuplicate(source, offset);
+    if (text === undefined) findDuplicates(source, offset, policy);
   }
 }

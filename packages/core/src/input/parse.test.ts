@@ -80,6 +80,14 @@ describe('YAML', () => {
     ['a: "b"# c', { a: 'b' }],
   ])('takes the loose layout that kubectl takes: %j', (text, value) => expect(values(text)).toEqual([value]));
 
+  it('warns of a duplicate key on request', () => {
+    for (const text of ['a: 1\na: 2', '{"a":1,\n"a":2}']) {
+      const warnings = [];
+      expect(values(text, { duplicateKeys: (warning) => warnings.push(warning) })).toEqual([{ a: 2 }]);
+      expect(warnings).toMatchObject([{ file: 'f', line: 2, column: 1, severity: 'warning' }]);
+    }
+  });
+
   it('lets the last of two equal keys win on request', () => {
     for (const text of ['a: 1\na: 2', '{"a":1,"a":2}'])
       expect(values(text, { duplicateKeys: 'last' })).toEqual([{ a: 2 }]);
@@ -135,6 +143,10 @@ describe('bad input', () => {
     ['a:\n\tb: hunter2', /f:2:1\n  tabs/],
     ['a: {{ hunter2 }}', /template/],
     ['a: {<<: hunter2}', /merge key/],
+    ['{\n// hunter2\n"a": 1}', /f:2:1\n  JSON has no comments/],
+    ['// hunter2\n{"a": 1}', /f:1:1\n  JSON has no comments/],
+    ['```yaml\na: hunter2\n```', /Markdown code fence/],
+    ['a:\u00a0hunter2\nb: 1', /no-break space/],
     ['a: .inf', /infinity/],
     [`a0: &a0 x\n${bomb}`, /aliases expand/],
     ['['.repeat(100_000), /nested deeper/],

@@ -4,7 +4,8 @@ import type { SourceDocument } from './document.js';
 import { parseJson } from './json.js';
 import { MAX_INPUT_SIZE, TOO_LARGE } from './limits.js';
 import type { YamlVersion } from './scalar.js';
-import { Source } from './source.js';
+import { Source, type DuplicateKeys } from './source.js';
+import { NO_COMMENTS } from './yaml-values.js';
 import { parseYaml } from './yaml.js';
 
 /** How a text is read. */
@@ -13,8 +14,8 @@ export interface ParseOptions {
   readonly file?: string | undefined;
   /** `1.1` by default, as in Kubernetes: `yes` and `on` are true, and `0644` is octal. */
   readonly version?: YamlVersion | undefined;
-  /** A key that a map has twice is an error by default. With `last`, its last value counts. */
-  readonly duplicateKeys?: 'error' | 'last' | undefined;
+  /** A key that a map has twice is an error by default. With `last`, or a function to warn, its last value counts. */
+  readonly duplicateKeys?: DuplicateKeys | undefined;
 }
 
 /**
@@ -26,6 +27,7 @@ export function parseDocuments(input: string | Uint8Array, options: ParseOptions
   const { file = '<input>', version = '1.1', duplicateKeys = 'error' } = options;
   if (input.length > MAX_INPUT_SIZE) throw new InputError({ file, message: TOO_LARGE });
   const source = new Source(normalize(typeof input === 'string' ? input : decodeText(input, file)), file);
+  if (/^\s*\/[/*].*\n\s*\{/.test(source.text)) throw source.error(source.text.indexOf('/'), NO_COMMENTS);
   const { documents, rest } = parseJson(source, duplicateKeys);
   if (rest === undefined) return documents;
   // Where JSON is followed by a broken object, the fault to report is inside that object.

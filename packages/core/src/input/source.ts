@@ -1,4 +1,4 @@
-import { InputError } from '../problem/problem.js';
+import { InputError, type Problem } from '../problem/problem.js';
 
 /** A place in a file. Spread it into a `Problem`. */
 export interface Position {
@@ -6,6 +6,9 @@ export interface Position {
   readonly line: number;
   readonly column: number;
 }
+
+/** What a key that a map has twice leads to. Unless it is an error, the last value counts. */
+export type DuplicateKeys = 'error' | 'last' | ((warning: Problem) => void);
 
 /** A text with its name, which turns offsets into lines and columns. */
 export class Source {
@@ -33,8 +36,11 @@ export class Source {
     return new InputError({ ...this.position(offset), message });
   }
 
-  duplicateKey(offset: number, firstOffset: number): InputError {
-    return this.error(offset, `duplicate key: it is already set on line ${this.position(firstOffset).line}`);
+  duplicateKey(offset: number, firstOffset: number, policy: DuplicateKeys): void {
+    if (policy === 'last') return;
+    const message = `duplicate key: it is already set on line ${this.position(firstOffset).line}`;
+    if (policy === 'error') throw this.error(offset, message);
+    policy({ ...this.position(offset), message: `${message}, and that value is ignored`, severity: 'warning' });
   }
 }
 

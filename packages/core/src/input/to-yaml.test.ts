@@ -11,7 +11,7 @@ it('writes plain YAML with no anchors, and quotes what either version would misr
 
 it('reads back the same under both versions', () => {
   const pieces = fc.constantFrom(
-    ...'0178_.-+exXob:#\'"\\ \n\t\r\u0085\u2028\ufeff\u007f~yn=|>%',
+    ...'0178_.-+exXob:#\'"\\ \n\t\r\u0085\u2028\ufeff\u007f~yn=|>%'.split(''),
     '<<',
     '---',
     'on',

@@ -2,17 +2,19 @@ import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type Scalar, typ
 import type { Place } from './document.js';
 import { MAX_ALIASED_TEXT, MAX_ALIASED_VALUES, MAX_DEPTH, TOO_DEEP } from './limits.js';
 import { resolvePlain, type YamlVersion } from './scalar.js';
-import type { Source } from './source.js';
+import type { DuplicateKeys, Source } from './source.js';
 
 export interface ValueOptions {
   readonly version: YamlVersion;
-  readonly duplicateKeys: 'error' | 'last';
+  readonly duplicateKeys: DuplicateKeys;
 }
 
 interface Read {
   readonly value: unknown;
   readonly place: Place;
 }
+
+export const NO_COMMENTS = 'JSON has no comments. Remove this one, or write it with # as in YAML.';
 
 const TAG = 'tag:yaml.org,2002:';
 const TYPE_OF_TAG = new Map([
@@ -83,6 +85,10 @@ export class YamlValues {
     for (const pair of node.items) {
       const keyOffset = pair.key.range[0];
       const key = this.#read(pair.key, depth);
+      // YAML would read a comment in JSON as the start of the next key.
+      if (isScalar(pair.key) && pair.key.type === 'PLAIN' && /^\/[/*][^"]*\s"/.test(pair.key.source)) {
+        throw this.#source.error(keyOffset, NO_COMMENTS);
+      }
       if (key.place.children) {
         const hint = 'If this is a {{ template }}, render it first or put it in quotes.';
         throw this.#source.error(keyOffset, `a key must be a string, not a map or a list. ${hint}`);
@@ -94,9 +100,7 @@ export class YamlValues {
       }
       const name = key.value === null ? key.place.text! : `${key.value as string | number | boolean}`;
       const first = written.get(name);
-      if (first !== undefined && this.#options.duplicateKeys === 'error') {
-        throw this.#source.duplicateKey(keyOffset, first);
-      }
+      if (first !== undefined) this.#source.duplicateKey(keyOffset, first, this.#options.duplicateKeys);
       written.set(name, keyOffset);
       setField(value, name, read.value);
       children.set(name, {

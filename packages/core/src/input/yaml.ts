@@ -43,7 +43,13 @@ export function parseYaml(source: Source, options: ValueOptions, start = 0): Sou
 }
 
 function syntaxError(source: Source, { code, pos }: YAMLError): Error {
-  return source.error(pos[0], MESSAGES[code] ?? 'this is not valid YAML');
+  const [offset] = pos;
+  const end = source.text.indexOf('\n', offset);
+  const line = source.text.slice(source.text.lastIndexOf('\n', offset) + 1, end < 0 ? undefined : end);
+  // Text that was copied from a web page brings these with it.
+  if (line.startsWith('```')) return source.error(offset, 'this is a Markdown code fence. Remove the line.');
+  const hint = line.includes('\u00a0') ? '\nThe line has a no-break space, which YAML does not take for a space.' : '';
+  return source.error(offset, (MESSAGES[code] ?? 'this is not valid YAML') + hint);
 }
 
 /** Checks the limits while it reads, before a tree is built that would overflow the stack or the heap. */

@@ -33,7 +33,10 @@ it('agrees with picking the first ready node each time, or gives a real cycle', 
       !expected.includes(node) && edges[node].every((to) => !edges[to] || expected.includes(to));
     while (nodes.some(isReady)) expected.push(nodes.find(isReady));
     const run = () => topologicalOrder(nodes, (node) => edges[node]);
-    if (expected.length === nodes.length) return void expect(run()).toEqual(expected);
+    if (expected.length === nodes.length) {
+      expect(run()).toEqual(expected);
+      return;
+    }
     expect(run).toThrow(CycleError);
     try {
       run();

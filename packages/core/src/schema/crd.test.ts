@@ -13,7 +13,7 @@ const define = (more = {}) => defineResource({ ...names, ...more });
 function translate(field) {
   const warnings = [];
   const crd = toCrd(define({ spec: z.object({ field }) }), {
-    onWarning: ({ path, message }) => warnings.push(`${path}: ${message}`),
+    onWarning: ({ path, message }) => warnings.push(`${String(path)}: ${message}`),
   });
   return { warnings, schema: crd.spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.field };
 }
