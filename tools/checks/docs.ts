@@ -1,0 +1,60 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import ts from 'typescript';
+import { filesUnder } from './files.js';
+import { type Page, parsePage } from './markdown.js';
+
+const PAGES = /^(?:[^/]+|docs\/.*|(?:packages|apps|tools)\/[^/]+\/README)\.md$/;
+
+/** Every TypeScript block of the docs that does not compile as a module of its own, and every broken relative link. */
+export function checkDocs(root: string): string[] {
+  const files = filesUnder(root, '.').filter((file) => PAGES.test(file));
+  const pages = new Map(files.map((file) => [file, parsePage(fs.readFileSync(path.join(root, file), 'utf8'))]));
+  return [...brokenLinks(root, pages), ...compileErrors(root, pages)];
+}
+
+function brokenLinks(root: string, pages: ReadonlyMap<string, Page>): string[] {
+  return [...pages].flatMap(([file, { links }]) =>
+    links.flatMap(({ target, line }) => {
+      if (/^[a-z][a-z+.-]*:/i.test(target)) return [];
+      const [place = '', anchor] = target.split('#').map(decodeURIComponent);
+      const linked = place ? path.posix.join(place.startsWith('/') ? '.' : path.posix.dirname(file), place) : file;
+      if (linked.startsWith('..') || !fs.existsSync(path.join(root, linked)))
+        return [`${file}:${line} ${target}: no such file`];
+      return anchor && pages.get(linked)?.anchors.has(anchor) === false
+        ? [`${file}:${line} ${target}: no such heading`]
+        : [];
+    }),
+  );
+}
+
+function compileErrors(root: string, pages: ReadonlyMap<string, Page>): string[] {
+  const blocks = [...pages]
+    .flatMap(([file, page]) => page.blocks.map((block) => ({ file, ...block })))
+    .filter(({ language }) => language === 'ts' || language === 'typescript');
+  // They exist only in memory, at the root, from where every package can be imported.
+  const modules = new Map(blocks.map((block, index) => [path.join(root, `docs-block-${index}.mts`), block]));
+  const config = ts.readConfigFile(path.join(root, 'tsconfig.base.json'), (file) => ts.sys.readFile(file));
+  const options: ts.CompilerOptions = {
+    ...ts.parseJsonConfigFileContent(config.config, { ...ts.sys, readDirectory: () => [] }, root).options,
+    composite: false,
+    noEmit: true,
+    customConditions: ['@sdk/source'],
+  };
+  const disk = ts.createCompilerHost(options);
+  const program = ts.createProgram([...modules.keys()], options, {
+    ...disk,
+    getCurrentDirectory: () => root,
+    getSourceFile(name, version, ...rest) {
+      const block = modules.get(name);
+      return block ? ts.createSourceFile(name, block.code, version) : disk.getSourceFile(name, version, ...rest);
+    },
+  });
+  return [...modules].flatMap(([name, { file, line }]) => {
+    const source = program.getSourceFile(name)!;
+    return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)].map((diagnostic) => {
+      const offset = source.getLineAndCharacterOfPosition(diagnostic.start ?? 0).line;
+      return `${file}:${line + offset} ${ts.flattenDiagnosticMessageText(diagnostic.messageText, '\n')}`;
+    });
+  });
+}
