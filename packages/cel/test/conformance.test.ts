@@ -35,18 +35,20 @@ function toVariable(value) {
   return convert ? convert() : content;
 }
 
+const byText = (left, right) => JSON.stringify(left).localeCompare(JSON.stringify(right));
+
 function expected(value) {
   const [[kind, content]] = Object.entries(value);
   if (kind === 'listValue') return [kind, (content.values ?? []).map(expected)];
   if (kind === 'mapValue')
-    return [kind, (content.entries ?? []).map((e) => [expected(e.key), expected(e.value)]).sort()];
+    return [kind, (content.entries ?? []).map((e) => [expected(e.key), expected(e.value)]).sort(byText)];
   return [kind, kind === 'nullValue' ? null : String(kind === 'doubleValue' ? Number(content) : content)];
 }
 
 function actual(value) {
   if (value === null) return ['nullValue', null];
   if (isCelList(value)) return ['listValue', Array.from(value, actual)];
-  if (isCelMap(value)) return ['mapValue', Array.from(value, (entry) => entry.map(actual)).sort()];
+  if (isCelMap(value)) return ['mapValue', Array.from(value, (entry) => entry.map(actual)).sort(byText)];
   if (isCelUint(value)) return ['uint64Value', String(value.value)];
   if (isCelType(value)) return ['typeValue', value.name];
   if (value instanceof Uint8Array) return ['bytesValue', Buffer.from(value).toString('base64')];

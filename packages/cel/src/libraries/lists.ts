@@ -1,6 +1,6 @@
 import { celUint, isCelList, type CelList } from '@bufbuild/cel';
 import { types } from '../typing/type.js';
-import { compare, equals, ValueSet } from '../values/compare.js';
+import { compare, equals, includesAll, ValueSet } from '../values/compare.js';
 import { weightOf, type Meter } from '../values/meter.js';
 import { durationOf, nanosOf } from '../values/time.js';
 import { kindOf, listOf, numeric, type Time, type Value } from '../values/value.js';
@@ -54,17 +54,17 @@ export const lists: Library = (meter) => {
 
 /** cel-go's set extension. */
 export const sets: Library = (meter) => {
-  const membership = (set: CelList, items: CelList): boolean[] => {
+  const contains = (set: CelList, items: CelList): boolean => includesAll(set, items, meter);
+  const intersects = (set: CelList, items: CelList): boolean => {
     const members = new ValueSet(meter, set);
-    return Array.from(items, (item) => members.has(item));
+    return [...items].some((item) => members.has(item));
   };
-  const contains = (set: CelList, items: CelList): boolean => !membership(set, items).includes(false);
   const pair = [listOfT, listOfT];
   return {
     overloads: [
       func('sets.contains', pair, bool, contains),
       func('sets.equivalent', pair, bool, (a: CelList, b: CelList) => contains(a, b) && contains(b, a)),
-      func('sets.intersects', pair, bool, (a: CelList, b: CelList) => membership(a, b).includes(true)),
+      func('sets.intersects', pair, bool, intersects),
     ],
   };
 };

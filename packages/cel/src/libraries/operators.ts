@@ -1,7 +1,8 @@
-import { celUint, type CelList, type CelMap, type CelUint } from '@bufbuild/cel';
+import { celUint, isCelMap, type CelList, type CelMap, type CelUint } from '@bufbuild/cel';
 import { types } from '../typing/type.js';
 import { compareStrings, equals } from '../values/compare.js';
-import { listOf, type MapKey, type Value } from '../values/value.js';
+import type { Meter } from '../values/meter.js';
+import { keyed, keysOf, listOf, type MapKey, type Value } from '../values/value.js';
 import { flatRate, func, K, listOfT, method, numberTypes, orderedTypes, T, type Library } from './library.js';
 
 const { bool, bytes, double, duration, int, string, timestamp, uint } = types;
@@ -29,15 +30,15 @@ export const operators: Library = (meter) => ({
         .map((type) => func(name, [type, type], bool)),
     ]),
 
-    // Joining strings copies nothing, and a template of many parts would otherwise pay for its head each time.
+    // The left side is cheaper, or a template of many parts would pay in full for its head each time.
     flatRate(
       func('_+_', [string, string], string, (left: string, right: string) => {
-        meter.chargeText(right.length);
+        meter.chargeText(left.length / 10 + right.length);
         return left + right;
       }),
     ),
     // The built-in one nests its operands, and reading a long chain of them overflows the stack.
-    func('_+_', [listOfT, listOfT], listOfT, (left: CelList, right: CelList) => listOf([...left, ...right])),
+    func('_+_', [listOfT, listOfT], listOfT, (left: CelList, right: CelList) => concatenate(left, right, meter)),
     ...[...numberTypes, bytes, duration].map((type) => func('_+_', [type, type], type)),
     func('_+_', [timestamp, duration], timestamp),
     func('_+_', [duration, timestamp], timestamp),
@@ -68,3 +69,19 @@ export const operators: Library = (meter) => ({
     ...['contains', 'startsWith', 'endsWith'].map((name) => method(name, [string, string], bool)),
   ],
 });
+
+/** As in Kubernetes, adding to a set or a keyed list replaces an item that is there already, in its place. */
+function concatenate(left: CelList, right: CelList, meter: Meter): CelList {
+  const keys = keysOf(left);
+  if (!keys) return listOf([...left, ...right]);
+  const identify = (item: Value): Value =>
+    keys.length > 0 && isCelMap(item) ? listOf(keys.map((key) => item.get(key) ?? null)) : item;
+  const items = [...left];
+  const identities = items.map(identify);
+  for (const item of right) {
+    const identity = identify(item);
+    const found = identities.findIndex((other) => equals(identity, other, meter));
+    items[found < 0 ? identities.push(identity) - 1 : found] = item;
+  }
+  return keyed(listOf(items), keys);
+}

@@ -93,7 +93,7 @@ export class Machine {
       try {
         return run(...(args as never[]));
       } catch (error) {
-        this.#meter.remaining -= errorCost;
+        this.#meter.remaining -= errorCost + weightOf(messageOf(error));
         throw error;
       }
     });

@@ -65,10 +65,15 @@ function guardsOf(condition: Expr, outcome: boolean): Guard[] {
   return guard ? [guard] : [];
 }
 
+function callsType(expr: Expr): boolean {
+  return (expr.kind === 'call' && expr.name === 'type') || childrenOf(expr).some(callsType);
+}
+
 /** The references of an expanded expression, in source order. */
 export function findReferences(root: Expr): Reference[] {
   const references: Reference[] = [];
   const locals: string[] = [];
+  const comparesTypes = callsType(root);
   // For each guarded path, as JSON, the stack of what its active guards require.
   const guarded = new Map<string, number[]>();
   const keyOf = ({ variable, path }: Chain, length = path.length): string =>
@@ -121,7 +126,8 @@ export function findReferences(root: Expr): Reference[] {
   }
 
   function visit(expr: Expr): void {
-    if (asTypeName(expr) !== undefined) return;
+    // `list` or `type` may well be a variable, unless there is a `type(x)` to compare it with.
+    if (asTypeName(expr) !== undefined && (expr.kind !== 'identifier' || comparesTypes)) return;
     const chain = asChain(expr);
     if (chain) add(chain, expr);
     else if (expr.kind === 'call') visitCall(expr);

@@ -40,8 +40,7 @@ class Assignment {
       return this.explain(source.key, target.key, inner) ?? this.explain(source.value, target.value, inner);
     }
     if (this.#fits(source, target)) return undefined;
-    const hint = target.kind === 'string' && ['int', 'uint', 'double', 'bool', 'bytes'].includes(source.kind);
-    return `${at(path)}expected ${formatType(target)}, found ${formatType(source)}${hint ? '; convert it with string()' : ''}`;
+    return `${at(path)}expected ${formatType(target)}, found ${formatType(source)}`;
   }
 
   #fits(source: Type, target: Type): boolean {

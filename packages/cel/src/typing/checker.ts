@@ -5,7 +5,7 @@ import { asTypeName } from '../syntax/type-names.js';
 import { describeMismatch, describeUnknown, resultOf, type Functions } from './calls.js';
 import { isDynamic, join, structural, substitute, undecided } from './join.js';
 import { suggest } from './suggest.js';
-import { formatType, types, type Type } from './type.js';
+import { formatType, types, unescapedField, type Type } from './type.js';
 
 /** Types by name; a `Map` will do. It is never copied, and `keys` is only called for a suggestion. */
 export interface Declarations {
@@ -118,7 +118,7 @@ class Checker {
     if (container.kind === 'object' && join(types.string, key)) {
       if (name === undefined) return types.dyn;
       const message = `no field ${JSON.stringify(name)} in ${owner}`;
-      const field = container.field(name) ?? container.rest;
+      const field = container.field(unescapedField(container, name)) ?? container.rest;
       return field ?? this.#report(range, message, () => suggest(name, container.fieldNames()));
     }
     const item = name === undefined ? `index of type ${formatType(key)}` : `field ${JSON.stringify(name)}`;

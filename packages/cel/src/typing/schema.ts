@@ -15,6 +15,8 @@ export interface Schema {
   readonly 'x-kubernetes-int-or-string'?: boolean;
   readonly 'x-kubernetes-preserve-unknown-fields'?: boolean;
   readonly 'x-kubernetes-embedded-resource'?: boolean;
+  readonly 'x-kubernetes-list-type'?: string;
+  readonly 'x-kubernetes-list-map-keys'?: readonly string[];
 }
 
 /** Finds the schema that a `$ref` names. What it cannot find is untyped. Keep one per document: types are cached by it. */
@@ -56,7 +58,7 @@ function convert(schema: Schema, resolve: ResolveRef): Type {
   const typeOf = (part: Schema | undefined): Type => (part ? typeFromSchema(part, resolve) : types.dyn);
   if (schema.$ref !== undefined) return typeOf(resolve(schema.$ref));
   if (schema['x-kubernetes-int-or-string'] || schema.format === 'int-or-string') return intOrString;
-  switch (schema.type) {
+  switch (schema.type ?? 'object') {
     case 'string':
       return stringFormats.get(schema.format) ?? types.string;
     case 'integer':
@@ -66,7 +68,7 @@ function convert(schema: Schema, resolve: ResolveRef): Type {
     case 'boolean':
       return types.bool;
     case 'array':
-      return types.list(typeOf(schema.items));
+      return { kind: 'list', item: typeOf(schema.items), ...listKeys(schema) };
   }
   const parts = (schema.allOf ?? []).map(typeOf).filter((part) => part.kind !== 'dyn' || part.intOrString);
   const { properties, additionalProperties } = schema;
@@ -84,6 +86,12 @@ function convert(schema: Schema, resolve: ResolveRef): Type {
   const isOpen = schema['x-kubernetes-preserve-unknown-fields'] || (!declaresFields && additionalProperties !== false);
   const fields = schema['x-kubernetes-embedded-resource'] ? { ...embeddedFields, ...properties } : (properties ?? {});
   return struct(fields, bases, values ?? (isOpen ? types.dyn : undefined), resolve);
+}
+
+function listKeys(schema: Schema): { keys?: readonly string[] } {
+  const { 'x-kubernetes-list-type': listType, 'x-kubernetes-list-map-keys': keys } = schema;
+  if (listType === 'set') return { keys: [] };
+  return listType === 'map' && Array.isArray(keys) ? { keys } : {};
 }
 
 function struct(

@@ -3,7 +3,12 @@ export type Type =
   | { readonly kind: 'dyn'; readonly intOrString?: true }
   | { readonly kind: 'null' | 'bool' | 'int' | 'uint' | 'double' | 'string' | 'bytes' }
   | { readonly kind: 'timestamp' | 'duration' | 'type' }
-  | { readonly kind: 'list'; readonly item: Type }
+  | {
+      readonly kind: 'list';
+      readonly item: Type;
+      /** Set if order does not count: the fields that identify an item, or none if the whole item does. */
+      readonly keys?: readonly string[];
+    }
   | { readonly kind: 'map'; readonly key: Type; readonly value: Type }
   | { readonly kind: 'optional'; readonly value: Type }
   | { readonly kind: 'opaque'; readonly name: string }
@@ -48,6 +53,17 @@ export const types = {
     },
   }),
 } as const;
+
+const escapes: Record<string, string> = { underscores: '__', dot: '.', dash: '-', slash: '/' };
+
+/** The declared field that a name stands for in Kubernetes' escaped form: `max__dash__size`, `__namespace__`. */
+export function unescapedField(type: Type, name: string): string {
+  if (type.kind !== 'object' || !name.includes('__') || type.field(name)) return name;
+  const plain = name.replace(/__([a-z]+)__/g, (_escape, word: string) =>
+    Object.hasOwn(escapes, word) ? escapes[word]! : word,
+  );
+  return type.field(plain) ? plain : name;
+}
 
 export const conditionFields: readonly string[] = ['type', 'status', 'reason', 'message'];
 

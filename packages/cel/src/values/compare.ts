@@ -1,7 +1,7 @@
-import { isCelList, isCelMap, isCelType } from '@bufbuild/cel';
+import { isCelList, isCelMap, isCelType, type CelList } from '@bufbuild/cel';
 import type { Meter } from './meter.js';
 import { nanosOf } from './time.js';
-import { isOptional, kindOf, numeric, Opaque, type Time, type Value } from './value.js';
+import { isOptional, keysOf, kindOf, numeric, Opaque, type Time, type Value } from './value.js';
 
 /** CEL's equality: numbers compare across types, other values of different types are unequal. */
 export function equals(left: Value, right: Value, meter: Meter): boolean {
@@ -12,6 +12,7 @@ export function equals(left: Value, right: Value, meter: Meter): boolean {
   if (kindOf(left) !== kindOf(right)) return false;
   if (isCelList(left) && isCelList(right)) {
     if (left.size !== right.size) return false;
+    if (keysOf(left)) return includesAll(left, right, meter) && includesAll(right, left, meter);
     for (let index = 0; index < left.size; index++) {
       if (!equals(left.get(index)!, right.get(index)!, meter)) return false;
     }
@@ -33,6 +34,12 @@ export function equals(left: Value, right: Value, meter: Meter): boolean {
   if (isCelType(left) && isCelType(right)) return left.name === right.name;
   if (left instanceof Uint8Array) meter.chargeText(left.length);
   return compare(left, right) === 0;
+}
+
+export function includesAll(list: CelList, items: CelList, meter: Meter): boolean {
+  meter.charge(list.size + items.size);
+  const members = new ValueSet(meter, list);
+  return [...items].every((item) => members.has(item));
 }
 
 export function order<Scalar extends bigint | number | boolean | string>(left: Scalar, right: Scalar): number {

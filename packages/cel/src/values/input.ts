@@ -1,9 +1,9 @@
 import { celList, celMap, celUint, type CelList, type CelMap } from '@bufbuild/cel';
 import { formatPath, messageOf, type Path } from '../error.js';
-import { types, type Type } from '../typing/type.js';
+import { types, unescapedField, type Type } from '../typing/type.js';
 import { decodeBase64 } from './base64.js';
 import { parseDuration, parseTimestamp } from './time.js';
-import { optionalOf, type MapKey, type Value } from './value.js';
+import { keyed, optionalOf, type MapKey, type Value } from './value.js';
 
 /** A JSON value with its type, to pass as a variable. Made by `typed`. */
 export class TypedValue {
@@ -74,7 +74,7 @@ function convert(json: unknown, type: Type, place: Place | undefined): Value {
       if (json === null || json instanceof Uint8Array) return json;
       // Kubernetes' JavaScript client reads timestamps into dates.
       if (json instanceof Date) return fromString(json.toISOString(), type);
-      if (Array.isArray(json)) return listView(json, type.kind === 'list' ? type.item : types.dyn, place);
+      if (Array.isArray(json)) return listView(json, type, place);
       if (json instanceof Map) return mapView(Object.fromEntries(json) as object, type, place);
       return mapView(json, type, place);
     default:
@@ -102,7 +102,8 @@ function fromNumber(number: number | bigint, type: Type): Value {
   return BigInt.asIntN(64, whole) === whole ? whole : Number(number);
 }
 
-function listView(json: readonly unknown[], item: Type, place: Place | undefined): CelList {
+function listView(json: readonly unknown[], type: Type, place: Place | undefined): CelList {
+  const { item, keys } = type.kind === 'list' ? type : { item: types.dyn, keys: undefined };
   const converted = new Map<number, Value>();
   const items = new Proxy(json, {
     get(target, property) {
@@ -112,7 +113,7 @@ function listView(json: readonly unknown[], item: Type, place: Place | undefined
       return converted.get(step);
     },
   });
-  return Object.assign(celList(items as readonly Value[]), { origin: { json, place } });
+  return Object.assign(keyed(celList(items as readonly Value[]), keys), { origin: { json, place } });
 }
 
 function mapView(json: object, type: Type, place: Place | undefined): CelMap {
@@ -138,8 +139,10 @@ class Fields {
     return this.#presentNames().length;
   }
 
-  get(step: MapKey): Value | undefined {
-    if (typeof step !== 'string' || !this.#isPresent(step)) return undefined;
+  get(key: MapKey): Value | undefined {
+    if (typeof key !== 'string') return undefined;
+    const step = this.#isPresent(key) ? key : unescapedField(this.#type, key);
+    if (!this.#isPresent(step)) return undefined;
     let value = this.#converted.get(step);
     if (value === undefined) {
       value = fromJson(this.#json[step], this.#typeOf(step), this.#place && { parent: this.#place, step });

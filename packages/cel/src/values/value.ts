@@ -44,16 +44,10 @@ export function isOptional(value: unknown): value is Optional {
 
 /** The `kind` of a value's static type; for an opaque value, its type's name. */
 export function kindOf(value: Value): string {
-  switch (typeof value) {
-    case 'string':
-      return 'string';
-    case 'bigint':
-      return 'int';
-    case 'boolean':
-      return 'bool';
-    case 'number':
-      return 'double';
-  }
+  if (typeof value === 'string') return 'string';
+  if (typeof value === 'bigint') return 'int';
+  if (typeof value === 'boolean') return 'bool';
+  if (typeof value === 'number') return 'double';
   if (value === null) return 'null';
   if (isCelMap(value)) return 'map';
   if (isCelList(value)) return 'list';
@@ -74,6 +68,15 @@ export function listOf(items: readonly Value[]): CelList {
   return celList(items);
 }
 
+/** Marks a list as one of Kubernetes' sets or keyed lists. See `keys` in the list type. */
+export function keyed(list: CelList, itemKeys: readonly string[] | undefined): CelList {
+  return Object.assign(list, { itemKeys });
+}
+
+export function keysOf(list: CelList): readonly string[] | undefined {
+  return (list as { itemKeys?: readonly string[] }).itemKeys;
+}
+
 /** A map from pairs. As CEL demands, a repeated key is an error, and `1` repeats `1u`. */
 export function mapOf(entries: Iterable<readonly [Value, Value]>): CelMap {
   const map = new Map<MapKey, Value>();
@@ -83,7 +86,8 @@ export function mapOf(entries: Iterable<readonly [Value, Value]>): CelMap {
       throw new Error(`a map key cannot be of type ${kindOf(key)}`);
     }
     const plain = isCelUint(key) ? key.value : key;
-    if (seen.has(plain)) throw new Error(`repeated map key: ${plain}`);
+    if (seen.has(plain))
+      throw new Error(`repeated map key: ${typeof plain === 'string' ? JSON.stringify(plain) : plain}`);
     seen.add(plain);
     map.set(key, value);
   }
