@@ -7,7 +7,7 @@ import { isOptional, keysOf, kindOf, numeric, Opaque, type Time, type Value } fr
 export function equals(left: Value, right: Value, meter: Meter): boolean {
   meter.charge(typeof left === 'string' ? 0.2 + left.length / 100 : 0.2);
   const [a, b] = [numeric(left), numeric(right)];
-  if (a !== undefined && b !== undefined) return a >= b && a <= b;
+  if (a !== undefined && b !== undefined) return order(a, b) === 0 && !Number.isNaN(a) && !Number.isNaN(b);
   if (typeof left !== 'object' || left === null) return left === right;
   if (kindOf(left) !== kindOf(right)) return false;
   if (isCelList(left) && isCelList(right)) {
