@@ -77,7 +77,7 @@ const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 /** Node's timers fire at once when asked for more than 24.8 days. */
 const LONGEST_HOURS = 576;
 
-/** A duration as kubectl takes it (`1m30s`, `1.5h`, `0`), in milliseconds. */
+/** A duration as kubectl takes it (`1m30s`, `0`), in milliseconds. Core has a parser, but loading it slows `--help`. */
 export function parseDuration(text: string): number {
   if (text === '0') return 0;
   const parts = [...text.matchAll(/(\d+(?:\.\d*)?|\.\d+)(ms|s|m|h)/gy)];

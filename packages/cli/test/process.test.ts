@@ -1,0 +1,24 @@
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, it } from 'vitest';
+import { spawnOpsdk, tempFolder } from './opsdk.js';
+
+it('says nothing when its reader has gone', async () => {
+  const { child, result } = spawnOpsdk(['--help']);
+  child.stdout.destroy();
+  expect(await result).toMatchObject({ code: 0, stderr: '' });
+});
+
+it('loads no package but commander to show its help', async () => {
+  const folder = tempFolder({
+    'register.mjs': "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);",
+    'hooks.mjs': `import { writeSync } from 'node:fs';
+      export async function load(url, context, next) { writeSync(2, url + '\\n'); return next(url, context); }`,
+  });
+  const env = { NODE_OPTIONS: `--import ${pathToFileURL(path.join(folder, 'register.mjs')).href}` };
+  const { stdout, stderr } = await spawnOpsdk(['--help'], { env }).result;
+  expect(stdout).toContain('cluster');
+  const loaded = stderr.split('\n').filter((url) => url.startsWith('file:'));
+  expect(loaded).toContainEqual(expect.stringContaining('/commander/'));
+  expect(loaded.filter((url) => !/\/(?:cli\/src|commander|tsx|esbuild)\//.test(url))).toEqual([]);
+});
