@@ -38,7 +38,9 @@ export class ControlPlane {
   constructor(options: ControlPlaneOptions) {
     this.#options = options;
     this.crashed = new Promise((resolve) => {
-      this.#crash = (error) => void (this.#stopping || resolve(error));
+      this.#crash = (error) => {
+        if (!this.#stopping) resolve(error);
+      };
     });
     const { folder } = this.#supervisor;
     this.state = {

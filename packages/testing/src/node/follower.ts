@@ -1,11 +1,14 @@
 import { type Client, ConflictError, ConnectionError, type Kind, type KubeObject, NotFoundError } from '@sdk/core';
 import { keyOf, pause } from '@sdk/core/internal';
 
-interface FollowerOptions<T> {
+export interface FollowerHooks<T> {
   /** Called for one object at a time, after each change of it. */
   sync?: (object: T) => Promise<void>;
   /** Called on every change, deletions too. */
   changed?: (object: T) => void;
+}
+
+interface FollowerOptions<T> extends FollowerHooks<T> {
   signal: AbortSignal;
   log: (message: string) => void;
 }

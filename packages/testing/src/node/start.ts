@@ -1,7 +1,7 @@
-import { createClient, type KubeObject } from '@sdk/core';
+import { createClient, type Kind, type KubeObject } from '@sdk/core';
 import { Namespace, PersistentVolume, PersistentVolumeClaim, Pod, Service, StorageClass } from '@sdk/core/kinds';
 import { type Script, scriptFor } from './behavior.js';
-import { Follower } from './follower.js';
+import { Follower, type FollowerHooks } from './follower.js';
 import { syncService } from './load-balancers.js';
 import { hasEnded } from './pod-status.js';
 import { syncPod } from './pods.js';
@@ -21,23 +21,21 @@ export async function startNode(kubeconfig: string, log: (message: string) => vo
     return scriptFor(kind, metadata, images, namespace.metadata);
   }
 
-  const shared = { signal, log };
-  const pods = new Follower<Pod>(client, Pod, {
-    ...shared,
+  const follow = <T extends KubeObject>(kind: Kind<T>, hooks: FollowerHooks<T>): Follower<T> =>
+    new Follower(client, kind, { ...hooks, signal, log });
+  const pods = follow(Pod, {
     async sync(pod) {
       if (hasEnded(pod) && !pod.metadata.deletionTimestamp) return;
       const images = [...(pod.spec.initContainers ?? []), ...pod.spec.containers].flatMap(({ image }) => image ?? []);
       await syncPod(client, pod, await scriptOf(pod, images));
     },
   });
-  const services = new Follower<Service>(client, Service, {
-    ...shared,
+  const services = follow(Service, {
     async sync(service) {
       if (service.spec.type === 'LoadBalancer') await syncService(client, service, await scriptOf(service));
     },
   });
-  const claims: Follower<PersistentVolumeClaim> = new Follower<PersistentVolumeClaim>(client, PersistentVolumeClaim, {
-    ...shared,
+  const claims: Follower<PersistentVolumeClaim> = follow(PersistentVolumeClaim, {
     sync: async (claim) => syncClaim(client, claim, await scriptOf(claim)),
     changed({ metadata }) {
       pods.revisit((pod) => !pod.spec.nodeName && pod.metadata.namespace === metadata.namespace);
@@ -45,14 +43,12 @@ export async function startNode(kubeconfig: string, log: (message: string) => vo
     },
   });
   const revisitPendingClaims = (): void => claims.revisit((claim) => claim.status?.phase !== 'Bound');
-  const volumes = new Follower<PersistentVolume>(client, PersistentVolume, {
-    ...shared,
+  const volumes = follow(PersistentVolume, {
     sync: (volume) => syncVolume(client, volume),
     changed: revisitPendingClaims,
   });
-  void new Follower<StorageClass>(client, StorageClass, { ...shared, changed: revisitPendingClaims });
-  void new Follower<Namespace>(client, Namespace, {
-    ...shared,
+  follow(StorageClass, { changed: revisitPendingClaims });
+  follow(Namespace, {
     changed({ metadata: { name } }) {
       const inside = ({ metadata }: KubeObject): boolean => metadata.namespace === name;
       for (const follower of [pods, claims, services]) follower.revisit(inside);
