@@ -31,3 +31,5 @@ export { messageOf } from './log/logger.js';
 export { operatorKey } from './operator/name.js';
 export { applyIfChanged } from './ownership/apply.js';
 export { controllerKey } from './ownership/owner.js';
+export { APPLYSET, applySetId, applySetScope } from './ownership/applyset.js';
+export { withoutManagedFields } from './ownership/applied-fields.js';

@@ -16,7 +16,12 @@ export async function applyIfChanged(
   kind: KindName,
   desired: Manifest,
   live: KubeObject | undefined,
-  options: { fieldManager: string; force?: boolean | undefined; signal?: AbortSignal | undefined },
+  options: {
+    fieldManager: string;
+    force?: boolean | undefined;
+    dryRun?: boolean | undefined;
+    signal?: AbortSignal | undefined;
+  },
 ): Promise<{ object: UntypedObject; written: boolean }> {
   const intent = toJson(desired) as Manifest;
   if (kind.kind === 'Secret' && kind.apiVersion === 'v1') foldStringData(intent);
