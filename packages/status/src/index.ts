@@ -6,6 +6,7 @@ export {
   loadBalancerAddressed,
   podCompleted,
 } from './overrides/overrides.js';
+export { objectsFromCache } from './readers/cache-source.js';
 export type { ReadContext } from './readers/chain.js';
 export { defineReader } from './readers/reader.js';
 export type { Reader, ReaderContext, ReaderFilter, ReaderSelector, ReadFunction } from './readers/reader.js';
@@ -28,3 +29,4 @@ export { ApplyError } from './apply/events.js';
 export type { ApplyEvent, ApplyOutcome, ObjectResult, RemovalOutcome, WaitOutcome } from './apply/events.js';
 export type { DestroyOptions } from './apply/run.js';
 export type { InventoryName } from './inventory/inventory.js';
+export { readTree, watchTree, type StatusTree } from './tree/tree.js';

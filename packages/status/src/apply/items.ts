@@ -1,10 +1,9 @@
 import type { Client, Kind, KindName, Manifest, Problem } from '@sdk/core';
-import { didYouMean, isMap, type Path } from '@sdk/core/internal';
+import { didYouMean, isMap, messageOf, type Path } from '@sdk/core/internal';
 import { field } from '../builtin/fields.js';
 import { problemAt } from '../live/origin.js';
 import { describeRef, idOf, refOf } from '../live/ref.js';
 import { kindKey, namingProblems, refAsGiven, resolveKinds, type Subject } from '../live/targets.js';
-import { causeOf } from '../readers/verdict.js';
 import { annotation, dependsOnAnnotation, mutationAnnotation, parseDependsOn } from './annotations.js';
 import { checkTarget, parseSubstitutions, type Substitution } from './mutation.js';
 import type { Reference } from './graph.js';
@@ -97,7 +96,7 @@ async function readAnnotations(item: Item): Promise<void> {
         item.references.push({ target: substitution.source, annotation: key });
       }
     } catch (error) {
-      item.report(['metadata', 'annotations', key], causeOf(error));
+      item.report(['metadata', 'annotations', key], messageOf(error));
     }
   }
 }

@@ -1,9 +1,8 @@
 import type { Manifest } from '@sdk/core';
-import { didYouMean, groupOf, isMap, setField, type JsonMap } from '@sdk/core/internal';
+import { didYouMean, groupOf, isMap, messageOf, setField, type JsonMap } from '@sdk/core/internal';
 import type { JSONPathQuery, JSONValue } from 'json-p3';
 import { field, text } from '../builtin/fields.js';
 import { describeRef, type Identity } from '../live/ref.js';
-import { causeOf } from '../readers/verdict.js';
 
 /** Copies one value from another object just before an object is applied. */
 export interface Substitution {
@@ -43,7 +42,7 @@ export async function parseSubstitutions(value: string): Promise<Substitution[]>
       try {
         return { written, compiled: environment.compile(written) };
       } catch (cause) {
-        throw new Error(`the ${name} of entry ${index} is no JSONPath: ${causeOf(cause)}`, { cause });
+        throw new Error(`the ${name} of entry ${index} is no JSONPath: ${messageOf(cause)}`, { cause });
       }
     };
     const stray = Object.keys(isMap(entry) ? entry : {}).find((name) => !fields.includes(name));

@@ -1,9 +1,8 @@
 import { ConflictError, NotFoundError, type Manifest, type UntypedObject } from '@sdk/core';
-import { jsonEqual } from '@sdk/core/internal';
+import { applyIfChanged, jsonEqual, messageOf } from '@sdk/core/internal';
 import { ownerAnnotation } from '../inventory/format.js';
 import { slim } from '../live/feed.js';
 import { describeRef } from '../live/ref.js';
-import { causeOf } from '../readers/verdict.js';
 import { isCreateOnly, mutationAnnotation } from './annotations.js';
 import type { ApplyOutcome } from './events.js';
 import type { Item } from './items.js';
@@ -56,13 +55,16 @@ export async function write(item: Item, context: WriteContext): Promise<Written>
     if (dryRun === 'client') return unchecked('');
     const awaited = dryRun && awaitedDependency(item, context);
     if (awaited) return unchecked(`not checked: it needs ${awaited} first`);
-    const object = await run.send(
-      () => run.client.apply(item.kind, body, { fieldManager, force, dryRun: Boolean(dryRun) }),
+    const options = { fieldManager, force, dryRun: Boolean(dryRun) };
+    const sent = await run.send(
+      () => applyIfChanged(run.client, item.kind, body, before, options),
       // With several API servers, one may not serve a CRD yet that another has called established.
       (error) => !dryRun && Boolean(item.definedInSet) && error instanceof NotFoundError,
     );
-    if (!dryRun) feed.offer(slim(object));
-    const same = before && jsonEqual(intentOf(before), intentOf(slim(object)));
+    if (!sent.written) return { outcome: 'unchanged', message: '', ok: true, object: sent.object };
+    const object = slim(sent.object);
+    if (!dryRun) feed.offer(object);
+    const same = before && jsonEqual(intentOf(before), intentOf(object));
     return { outcome: same ? 'unchanged' : before ? 'configured' : 'created', message: '', ok: true, object };
   } catch (error) {
     if (!isRefusal(error)) throw error;
@@ -119,7 +121,7 @@ function mutate(body: Manifest, item: Item, { run, plan, written }: WriteContext
     try {
       substitute(body, substitution, answered ?? run.live.feedOf(source).get(source.ref) ?? source.manifest);
     } catch (error) {
-      return causeOf(error);
+      return messageOf(error);
     }
   }
   return undefined;

@@ -1,9 +1,8 @@
 import { createHash } from 'node:crypto';
 import { AlreadyExistsError, ConflictError, InputError, type Client, type ObjectOf } from '@sdk/core';
-import { ignoreNotFound } from '@sdk/core/internal';
+import { ignoreNotFound, messageOf } from '@sdk/core/internal';
 import { ConfigMap } from '@sdk/core/kinds';
 import { idOf, type Identity } from '../live/ref.js';
-import { causeOf } from '../readers/verdict.js';
 import { encode, extraAnnotation, inventoryLabel, membersOf, type Members } from './format.js';
 
 /** The ConfigMap that lists what was applied. */
@@ -115,7 +114,7 @@ export class Inventory {
       this.members = stored ? membersOf(stored) : new Map();
       this.#stored = stored;
     } catch (cause) {
-      const message = `ConfigMap ${this.namespace}/${this.name} cannot be the inventory: ${causeOf(cause)}`;
+      const message = `ConfigMap ${this.namespace}/${this.name} cannot be the inventory: ${messageOf(cause)}`;
       throw new InputError({ message }, { cause });
     }
   }

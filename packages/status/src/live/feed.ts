@@ -12,7 +12,7 @@ import {
   type UntypedKind,
   type UntypedObject,
 } from '@sdk/core';
-import { keyOf, mapConcurrently, pause } from '@sdk/core/internal';
+import { keyOf, mapConcurrently, pause, withoutManagedFields } from '@sdk/core/internal';
 import { ObjectIndex, type ObjectQuery } from '../readers/source.js';
 
 export interface FeedScope {
@@ -193,6 +193,5 @@ function isAfter({ metadata: { resourceVersion } }: UntypedObject, other: string
 }
 
 export function slim(object: UntypedObject): UntypedObject {
-  delete object.metadata.managedFields;
-  return object;
+  return { ...object, metadata: withoutManagedFields(object.metadata) };
 }

@@ -13,7 +13,7 @@ const origin = Symbol('origin');
  */
 export async function loadManifests(
   paths: string | readonly string[],
-  options: { recursive?: boolean | undefined } = {},
+  options: { recursive?: boolean | undefined; stdin?: AsyncIterable<Uint8Array | string> | undefined } = {},
 ): Promise<Manifest[]> {
   const { readManifests } = await import('@sdk/core/internal/input');
   return (await readManifests(paths, options)).map((document) =>

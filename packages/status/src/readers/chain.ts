@@ -1,8 +1,8 @@
 import type { KindName, ObjectOf, UntypedObject } from '@sdk/core';
-import { groupKindOf } from '@sdk/core/internal';
+import { groupKindOf, messageOf } from '@sdk/core/internal';
 import type { Reader, ReaderContext } from './reader.js';
 import { hasLabels, type ObjectQuery, type ObjectSource, type ReadableObject } from './source.js';
-import { causeOf, statuses, verdict, type Verdict } from './verdict.js';
+import { statuses, verdict, type Verdict } from './verdict.js';
 
 /** What the caller of `readers.read` may supply. */
 export interface ReadContext {
@@ -38,7 +38,7 @@ export class Chain {
       return await answer(this.#supporters(object), 0, object, this.#contextFor(context, depth));
     } catch (error) {
       context.signal?.throwIfAborted();
-      return verdict('Unknown', causeOf(error), { reason: 'ReaderError' });
+      return verdict('Unknown', messageOf(error), { reason: 'ReaderError' });
     }
   }
 

@@ -47,7 +47,3 @@ export function aggregate(members: Iterable<Status>, desired: 'Current' | 'NotFo
   seen.delete(desired);
   return seen.size === 0 ? desired : 'InProgress';
 }
-
-export function causeOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -1,8 +1,7 @@
 import type { CelError, Environment } from '@sdk/cel';
-import { didYouMean, InputError, isMap, type Path, type Problem } from '@sdk/core/internal';
+import { didYouMean, InputError, isMap, messageOf, type Path, type Problem } from '@sdk/core/internal';
 import type { SourceDocument } from '@sdk/core/internal/input';
 import { field } from '../builtin/fields.js';
-import { causeOf } from '../readers/verdict.js';
 import { expressionFields, groupOfRule, kindsOfRule, type Rule } from './rule.js';
 
 type Report = (path: Path, message: string, options?: { key: boolean }) => void;
@@ -115,6 +114,6 @@ function checkExpression(source: string, environment: Environment, report: (mess
     environment.compile(source);
   } catch (error) {
     const { line, column } = error as CelError;
-    report(`${causeOf(error)} (line ${line}, column ${column} of the expression)`);
+    report(`${messageOf(error)} (line ${line}, column ${column} of the expression)`);
   }
 }

@@ -1,8 +1,9 @@
 import type { CelError, Environment, Program, Variables } from '@sdk/cel';
 import type { UntypedObject } from '@sdk/core';
+import { messageOf } from '@sdk/core/internal';
 import { field, items, text } from '../builtin/fields.js';
 import { isPaused, terminating, unobserved } from '../builtin/generic.js';
-import { causeOf, verdict, type Status, type Verdict } from '../readers/verdict.js';
+import { verdict, type Status, type Verdict } from '../readers/verdict.js';
 import { expressionFields, type ExpressionField, type Rule } from './rule.js';
 
 export type CompiledRule = { readonly [F in ExpressionField]?: Program };
@@ -36,7 +37,7 @@ export function evaluateRule(rule: CompiledRule, object: UntypedObject): Verdict
       throw new Error('its value is not true or false');
     } catch (error) {
       if (missingIsFalse && (error as CelError).kind === 'missing') return false;
-      throw new Error(`the rule's "${name}" expression failed: ${causeOf(error)}`, { cause: error });
+      throw new Error(`the rule's "${name}" expression failed: ${messageOf(error)}`, { cause: error });
     }
   };
   if (rule.when && !holds('when', { missingIsFalse: true })) return undefined;
@@ -47,7 +48,7 @@ export function evaluateRule(rule: CompiledRule, object: UntypedObject): Verdict
     const status = outcomes.find(([name]) => holds(name))?.[1] ?? 'InProgress';
     return verdict(status, ownMessage(rule, variables) || usualMessage(object, status), { suspended });
   } catch (error) {
-    return verdict('Unknown', causeOf(error), { reason: 'RuleError', suspended });
+    return verdict('Unknown', messageOf(error), { reason: 'RuleError', suspended });
   }
 }
 
