@@ -2,3 +2,4 @@
 // command needs to do its work is imported by the module that it passes to `runs`.
 export { registerCluster } from './cluster/register.js';
 export { registerGraph } from './graph/register.js';
+export { registerStatus } from './status/register.js';

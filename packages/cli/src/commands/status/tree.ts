@@ -1,0 +1,106 @@
+import type { Client, DiscoveredKind } from '@sdk/core';
+import { didYouMean, keyOf, printable } from '@sdk/core/internal';
+import { readTree, watchTree, type StatusTree } from '@sdk/status';
+import type { Context } from '../../frame/context.js';
+import { UsageError } from '../../frame/exit.js';
+import type { ConnectionFlags, Format } from '../../frame/flags.js';
+import { printData } from '../../output/data.js';
+import { isTerminal, layOut, type Cell } from '../../output/table.js';
+import { readersFrom, withClient, type ReaderFlags } from './inputs.js';
+import { oneLine, statusCell } from './rows.js';
+
+interface TreeFlags extends ConnectionFlags, ReaderFlags {
+  watch?: boolean;
+  output?: Format;
+}
+
+export async function runTree(context: Context, flags: TreeFlags, first: string, second?: string): Promise<void> {
+  const [type, name, ...more] = [...first.split('/'), ...(second === undefined ? [] : [second])];
+  if (!type || !name || more.length > 0) throw new UsageError('Name one object as KIND/NAME, such as deployment/web');
+  const { signal } = context;
+  const options = { readers: await readersFrom(flags), signal };
+  // Listing every kind draws a warning for each deprecated one, which the user did not ask about.
+  await withClient(flags, undefined, async (client) => {
+    const { apiVersion, kind } = await findKind(client, type, signal);
+    const root = { apiVersion, kind, name };
+    if (!flags.watch) {
+      const tree = await readTree(client, root, options);
+      if (tree.status === 'NotFound') throw new Error(`${kind} ${keyOf(tree)} not found`);
+      if (flags.output) await printData(context, flags.output, tree);
+      else context.print(linesOf(context, tree).join('\n'));
+      return;
+    }
+    const show = viewer(context, flags.output);
+    try {
+      for await (const tree of watchTree(client, root, options)) await show(tree);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  });
+}
+
+/** As kubectl reads a type: a kind, plural or short name, perhaps with a group, or a version and a group. */
+async function findKind(client: Client, type: string, signal: AbortSignal): Promise<DiscoveredKind> {
+  const kinds = await client.discover({ signal });
+  const [word = '', ...rest] = type.toLowerCase().split('.');
+  const place = rest.join('.');
+  const namesOf = ({ kind, plural, shortNames }: DiscoveredKind): string[] => [
+    kind.toLowerCase(),
+    plural,
+    ...shortNames,
+  ];
+  const matches = kinds.filter(
+    (one) =>
+      namesOf(one).includes(word) &&
+      ((one.preferred && (!place || one.group === place)) || `${one.version}.${one.group}` === place),
+  );
+  const [best] = matches;
+  if (!best) throw new Error(`The server has no kind "${type}".${didYouMean(word, kinds.flatMap(namesOf))}`);
+  // The server lists its own groups first, and they win as they do in kubectl.
+  if (matches.length === 1 || !best.group.includes('.') || best.group.endsWith('.k8s.io')) return best;
+  throw new UsageError(`"${type}" could be ${matches.map(({ plural, group }) => `${plural}.${group}`).join(' or ')}`);
+}
+
+function viewer(context: Context, format: Format | undefined): (tree: StatusTree) => Promise<void> {
+  const { stdout } = context;
+  let drawn = 0;
+  return async (tree) => {
+    if (format === 'json') return context.print(JSON.stringify(tree));
+    if (format) {
+      context.print('---');
+      return printData(context, format, tree);
+    }
+    if (!isTerminal(stdout)) return context.print(`${linesOf(context, tree).join('\n')}\n`);
+    const all = linesOf(context, tree, stdout.columns || 80);
+    // The cursor cannot go back above the top of the screen.
+    const room = Math.max((stdout.rows || 24) - 1, 6);
+    const lines =
+      all.length > room ? [...all.slice(0, room - 4), `and ${all.length - room + 1} more`, ...all.slice(-3)] : all;
+    stdout.write(`${drawn > 0 ? `\x1b[${drawn}A\x1b[J` : ''}\x1b[?7l${lines.join('\n')}\n\x1b[?7h`);
+    drawn = lines.length;
+  };
+}
+
+function linesOf({ stdout }: Context, root: StatusTree, width?: number): string[] {
+  const rows: Cell[][] = [['OBJECT', 'STATUS', 'MESSAGE']];
+  const notes: string[] = [];
+  const add = (node: StatusTree, branch: string, trunk: string): void => {
+    const name = `${node.kind}/${node.name}${node.namespace && node.namespace !== root.namespace ? ` in ${node.namespace}` : ''}`;
+    const label: Cell = node.blocker ? { text: `${branch}${name} <- blocker`, color: 'red' } : branch + name;
+    rows.push([label, statusCell(node), oneLine(node.message)]);
+    if (node.blocker) notes.push(`Blocked by ${name}: ${oneLine(node.message)}`);
+    for (const child of node.children) {
+      const last = child === node.children.at(-1);
+      add(child, trunk + (last ? '└─ ' : '├─ '), trunk + (last ? '   ' : '│  '));
+    }
+  };
+  add(root, '', '');
+  const unreadable = root.unreadableKinds ?? [];
+  if (unreadable.length > 0) {
+    const more = unreadable.length > 5 ? ` and ${unreadable.length - 5} more` : '';
+    notes.push(
+      `Objects may be missing, as these kinds could not be listed: ${unreadable.slice(0, 5).join(', ')}${more}`,
+    );
+  }
+  return [...layOut(stdout, rows, width), ...(notes.length > 0 ? ['', ...notes.map((note) => printable(note))] : [])];
+}
