@@ -1,0 +1,128 @@
+// Work that runs to an end is Current once it has succeeded, as it then lets through whatever waits for it.
+import type { Rule } from '../../rules/rule.js';
+import { byCondition, bySigns, byState } from '../conventions.js';
+import { all, any, condition, count, holds, is, isSet, not, text } from '../expressions.js';
+
+export const batchRules: readonly Rule[] = [
+  {
+    group: 'tekton.dev',
+    kind: ['TaskRun', 'PipelineRun', 'CustomRun'],
+    source: 'tektoncd/pipeline pkg/apis/pipeline/v1/taskrun_types.go',
+    ...byCondition('Succeeded', { suspended: [is('spec.status', 'PipelineRunPending', 'TaskRunPending')] }),
+  },
+  {
+    // It is not Ready until its Deployment is available.
+    group: 'triggers.tekton.dev',
+    kind: 'EventListener',
+    ...bySigns({
+      current: [condition('Ready')],
+      failed: [condition('Progressing', 'False', { reason: ['ProgressDeadlineExceeded'] })],
+    }),
+  },
+  {
+    group: 'jobset.x-k8s.io',
+    kind: 'JobSet',
+    source: 'kubernetes-sigs/jobset api/jobset/v1alpha2/jobset_types.go',
+    ...bySigns({ current: [condition('Completed')], failed: [condition('Failed')] }),
+  },
+  {
+    group: 'kubeflow.org',
+    kind: ['PyTorchJob', 'TFJob', 'MPIJob', 'XGBoostJob', 'PaddleJob', 'JAXJob'],
+    source: 'kubeflow/common pkg/apis/common/v1/types.go',
+    ...bySigns({
+      current: [condition('Succeeded')],
+      failed: [condition('Failed')],
+      suspended: [is('spec.runPolicy.suspend', true)],
+    }),
+  },
+  {
+    group: 'ray.io',
+    kind: 'RayJob',
+    source: 'ray-project/kuberay ray-operator/apis/ray/v1/rayjob_types.go',
+    ...byState(
+      'status.jobStatus',
+      { current: ['SUCCEEDED'] },
+      {
+        failed: [
+          is('status.jobDeploymentStatus', 'Failed', 'ValidationFailed'),
+          all(is('status.jobDeploymentStatus', 'Complete'), is('status.jobStatus', 'FAILED', 'STOPPED')),
+        ],
+      },
+    ),
+  },
+  {
+    group: 'ray.io',
+    kind: 'RayCluster',
+    ...byState(
+      'status.state',
+      { current: ['ready'], failed: ['failed'], suspended: ['suspended'], explanation: 'status.reason' },
+      {
+        failed: [condition('ReplicaFailure')],
+        busy: [condition('HeadPodReady', 'not True')],
+      },
+    ),
+  },
+  {
+    group: 'ray.io',
+    kind: 'RayService',
+    ...bySigns({
+      current: [any(holds(condition('Ready')), is('status.serviceStatus', 'Running'))],
+      busy: [condition('Ready', 'not True'), condition('UpgradeInProgress')],
+    }),
+  },
+  {
+    // A streaming application never completes, so one whose driver and executors run is done, as a running Job is.
+    group: 'sparkoperator.k8s.io',
+    kind: 'SparkApplication',
+    source: 'kubeflow/spark-operator api/v1beta2/sparkapplication_types.go',
+    ...byState(
+      'status.applicationState.state',
+      {
+        current: ['RUNNING', 'COMPLETED'],
+        failed: ['FAILED', 'SUBMISSION_FAILED'],
+        explanation: 'status.applicationState.errorMessage',
+      },
+      {
+        busy: [
+          all(
+            is('status.applicationState.state', 'RUNNING'),
+            `(${isSet('status.executorState')} ? status.executorState.filter(pod, status.executorState[pod] == 'RUNNING').size() : 0)
+              < (${is('spec.dynamicAllocation.enabled', true)} ? ${count('spec.dynamicAllocation.minExecutors')} : ${count('spec.executor.instances', '1')})`,
+          ),
+        ],
+      },
+    ),
+  },
+  {
+    group: 'sparkoperator.k8s.io',
+    kind: 'ScheduledSparkApplication',
+    ...byState('status.scheduleState', {
+      current: ['Scheduled'],
+      failed: ['FailedValidation'],
+      explanation: 'status.reason',
+    }),
+  },
+  {
+    group: 'flink.apache.org',
+    kind: ['FlinkDeployment', 'FlinkSessionJob'],
+    source:
+      'apache/flink-kubernetes-operator flink-kubernetes-operator-api/src/main/java/org/apache/flink/kubernetes/operator/api/lifecycle/ResourceLifecycleState.java',
+    ...bySigns({
+      current: [
+        // Early releases have no lifecycle state.
+        any(is('status.lifecycleState', 'STABLE'), not(isSet('status.lifecycleState'))),
+        any(
+          is('status.jobStatus.state', 'RUNNING', 'FINISHED'),
+          all(not(isSet('spec.job')), is('status.jobManagerDeploymentStatus', 'READY')),
+        ),
+      ],
+      failed: [
+        is('status.lifecycleState', 'FAILED', 'ROLLED_BACK'),
+        is('status.jobManagerDeploymentStatus', 'ERROR'),
+        is('status.jobStatus.state', 'FAILED'),
+      ],
+      suspended: [is('spec.job.state', 'suspended')],
+      details: [text('status.lifecycleState'), text('status.error')],
+    }),
+  },
+];

@@ -1,0 +1,204 @@
+import type { Rule } from '../../rules/rule.js';
+import { bySigns, byState } from '../conventions.js';
+import { all, annotated, any, condition, count, holds, is, joined, list, text } from '../expressions.js';
+
+const postgres = 'postgresql.cnpg.io';
+
+const mariaDb = {
+  group: 'k8s.mariadb.com',
+  source: 'mariadb-operator/mariadb-operator api/v1alpha1/condition_types.go',
+};
+
+const perconaCluster = byState(
+  'status.state',
+  { current: ['ready'], failed: ['error'], suspended: ['paused', 'stopping'] },
+  { suspended: [is('spec.pause', true)], details: [joined(list('status.message'))] },
+);
+
+/** Red only says that no pod is ready yet. */
+const elasticApplication = byState(
+  'status.health',
+  { current: ['green'] },
+  {
+    failed: [
+      any(
+        ...['association', 'elasticsearchAssociation', 'kibanaAssociation'].map((name) =>
+          is(`status.${name}Status`, 'Failed'),
+        ),
+      ),
+    ],
+    busy: [`${count('status.availableNodes')} < ${count('status.expectedNodes', count('spec.count'))}`],
+  },
+);
+
+export const databaseRules: readonly Rule[] = [
+  {
+    group: postgres,
+    kind: 'Cluster',
+    source: 'cloudnative-pg/cloudnative-pg api/v1/cluster_types.go',
+    ...byState(
+      'status.phase',
+      {
+        current: ['Cluster in healthy state'],
+        failed: ['Failing over'],
+        suspended: ['Waiting for user action'],
+        explanation: 'status.phaseReason',
+      },
+      {
+        // There is no observed generation, so the count is the only sign that a change of size has been seen.
+        current: [`${count('status.readyInstances')} == ${count('spec.instances', '1')}`],
+        // The phases are sentences, and their wording has changed between releases.
+        failed: [`${text('status.phase')}.matches('(?i)unrecoverable|cannot|unable|invalid')`],
+        busy: [condition('Ready', 'not True')],
+        suspended: [annotated('cnpg.io/hibernation', 'on'), annotated('cnpg.io/reconciliationLoop', 'disabled')],
+      },
+    ),
+  },
+  {
+    group: postgres,
+    kind: 'Backup',
+    source: 'cloudnative-pg/cloudnative-pg api/v1/backup_types.go',
+    ...byState('status.phase', {
+      current: ['completed'],
+      failed: ['failed', 'walArchivingFailing'],
+      explanation: 'status.error',
+    }),
+  },
+  {
+    group: postgres,
+    kind: ['Database', 'Publication', 'Subscription'],
+    source: 'cloudnative-pg/cloudnative-pg api/v1/database_types.go',
+    ...bySigns({
+      current: [is('status.applied', true)],
+      failed: [is('status.applied', false)],
+      details: [text('status.message')],
+    }),
+  },
+  {
+    group: 'acid.zalan.do',
+    kind: 'postgresql',
+    source: 'zalando/postgres-operator pkg/apis/acid.zalan.do/v1/const.go',
+    ...byState('status.PostgresClusterStatus', {
+      current: ['Running'],
+      failed: ['CreateFailed', 'UpdateFailed', 'SyncFailed', 'Invalid'],
+    }),
+  },
+  {
+    group: 'postgres-operator.crunchydata.com',
+    kind: 'PostgresCluster',
+    ...bySigns({
+      current: [
+        `${list('status.instances')}.size() > 0`,
+        `${list('status.instances')}.size() >= ${list('spec.instances')}.size()`,
+        `status.instances.all(group, ${count('group.replicas')} > 0 && ${count('group.readyReplicas')} == group.replicas && ${count('group.updatedReplicas')} == group.replicas)`,
+      ],
+      suspended: [is('spec.shutdown', true)],
+    }),
+  },
+  {
+    ...mariaDb,
+    kind: ['MariaDB', 'MaxScale', 'Database', 'User', 'Grant', 'Connection'],
+    ...bySigns({
+      current: [condition('Ready')],
+      failed: [condition('Ready', 'False', { reason: ['Failed', 'ConnectionFailed'], exceptMessage: 'not ready' })],
+      busy: [condition('Updated', 'False')],
+    }),
+  },
+  {
+    ...mariaDb,
+    kind: ['Backup', 'Restore', 'SqlJob'],
+    // Complete is True for a Job that has failed, too. One with a schedule is done once that is set up.
+    ...bySigns({
+      current: [
+        any(
+          holds(condition('Complete')),
+          holds(condition('Complete', 'False', { reason: ['CronJobScheduled'], exceptMessage: 'Failed' })),
+        ),
+      ],
+      failed: [
+        condition('Complete', 'True', { reason: ['JobFailed', 'Failed'] }),
+        condition('Complete', 'False', { reason: ['JobFailed', 'Failed'] }),
+      ],
+    }),
+  },
+  {
+    group: 'pxc.percona.com',
+    kind: 'PerconaXtraDBCluster',
+    source: 'percona/percona-xtradb-cluster-operator pkg/apis/pxc/v1/pxc_types.go',
+    ...perconaCluster,
+  },
+  { group: 'psmdb.percona.com', kind: 'PerconaServerMongoDB', ...perconaCluster },
+  { group: 'pgv2.percona.com', kind: 'PerconaPGCluster', ...perconaCluster },
+  {
+    group: 'mysql.oracle.com',
+    kind: 'InnoDBCluster',
+    ...byState(
+      'status.cluster.status',
+      { current: ['ONLINE'], failed: ['NO_QUORUM', 'SPLIT_BRAIN', 'INVALID'] },
+      {
+        current: [`${count('status.cluster.onlineInstances')} >= ${count('spec.instances', '1')}`],
+      },
+    ),
+  },
+  {
+    group: 'mongodbcommunity.mongodb.com',
+    kind: 'MongoDBCommunity',
+    source: 'mongodb/mongodb-kubernetes-operator api/v1/mongodbcommunity_types.go',
+    ...byState(
+      'status.phase',
+      { current: ['Running'], failed: ['Failed'] },
+      {
+        current: [
+          `${count('status.currentMongoDBMembers')} == ${count('spec.members', count('status.currentMongoDBMembers'))}`,
+        ],
+      },
+    ),
+  },
+  {
+    group: 'clickhouse.altinity.com',
+    kind: 'ClickHouseInstallation',
+    source: 'Altinity/clickhouse-operator pkg/apis/clickhouse.altinity.com/v1/type_status.go',
+    ...byState('status.status', { current: ['Completed'], failed: ['Aborted'], explanation: 'status.error' }),
+  },
+  {
+    group: 'clickhouse-keeper.altinity.com',
+    kind: 'ClickHouseKeeperInstallation',
+    ...byState('status.status', { current: ['Completed'], failed: ['Aborted'], explanation: 'status.error' }),
+  },
+  {
+    group: 'cassandra.datastax.com',
+    kind: 'CassandraDatacenter',
+    ...byState(
+      'status.cassandraOperatorProgress',
+      { current: ['Ready'] },
+      {
+        current: [condition('Ready')],
+        failed: [condition('Valid', 'False')],
+        suspended: [is('spec.stopped', true)],
+      },
+    ),
+  },
+  {
+    group: 'elasticsearch.k8s.elastic.co',
+    kind: 'Elasticsearch',
+    source: 'elastic/cloud-on-k8s pkg/apis/elasticsearch/v1/status.go',
+    ...byState(
+      'status.phase',
+      { current: ['Ready'], failed: ['Invalid', 'Stalled'], explanation: 'status.health' },
+      {
+        current: [
+          is('status.health', 'green'),
+          `${count('status.availableNodes')} >= ([0] + ${list('spec.nodeSets')}.map(nodes, ${count('nodes.count')})).sum()`,
+        ],
+        failed: [all(is('status.phase', 'Ready'), is('status.health', 'red'))],
+        suspended: [annotated('eck.k8s.elastic.co/managed', 'false')],
+      },
+    ),
+  },
+  {
+    group: '*.k8s.elastic.co',
+    kind: ['Beat', 'Agent', 'Kibana', 'ApmServer', 'EnterpriseSearch', 'ElasticMapsServer', 'Logstash'],
+    source: 'elastic/cloud-on-k8s pkg/apis/beat/v1beta1/beat_types.go',
+    ...elasticApplication,
+  },
+];

@@ -1,0 +1,82 @@
+import type { Rule } from '../../rules/rule.js';
+import { byCondition, bySigns } from '../conventions.js';
+import { annotated, condition, count, is, list, not, observed, wanted } from '../expressions.js';
+
+const kafka = 'kafka.strimzi.io';
+const strimziSource =
+  'strimzi/strimzi-kafka-operator operator-common/src/main/java/io/strimzi/operator/common/model/StatusUtils.java';
+
+// Strimzi reports an error as NotReady=True, and its topic operator as Ready=False.
+const strimzi = {
+  current: [condition('Ready')],
+  failed: [condition('NotReady', 'True', { exceptReason: ['Creating'] }), condition('Ready', 'False')],
+  busy: [condition('NotReady')],
+  suspended: [annotated('strimzi.io/pause-reconciliation', 'true'), condition('ReconciliationPaused')],
+};
+
+export const messagingRules: readonly Rule[] = [
+  {
+    group: kafka,
+    kind: ['Kafka', 'KafkaTopic', 'KafkaUser', 'KafkaConnect', 'KafkaBridge', 'KafkaMirrorMaker', 'KafkaMirrorMaker2'],
+    source: strimziSource,
+    ...bySigns(strimzi),
+  },
+  {
+    group: kafka,
+    kind: 'KafkaConnector',
+    source: strimziSource,
+    ...bySigns({
+      ...strimzi,
+      failed: [
+        ...strimzi.failed,
+        is('status.connectorStatus.connector.state', 'FAILED'),
+        `${list('status.connectorStatus.tasks')}.exists(task, ${is('task.state', 'FAILED')})`,
+      ],
+      suspended: [...strimzi.suspended, is('spec.pause', true), is('spec.state', 'paused', 'stopped')],
+    }),
+  },
+  {
+    group: kafka,
+    kind: 'KafkaRebalance',
+    source:
+      'strimzi/strimzi-kafka-operator api/src/main/java/io/strimzi/api/kafka/model/rebalance/KafkaRebalanceState.java',
+    // A template is never acted on.
+    when: not(annotated('strimzi.io/rebalance-template', 'true')),
+    ...bySigns({ ...strimzi, suspended: [...strimzi.suspended, condition('ProposalReady'), condition('Stopped')] }),
+  },
+  {
+    // The readiness of its brokers is reported on the Kafka.
+    group: kafka,
+    kind: 'KafkaNodePool',
+    ...bySigns({ current: [observed, `${count('status.replicas')} == ${wanted}`], failed: strimzi.failed }),
+  },
+  {
+    group: 'rabbitmq.com',
+    kind: 'RabbitmqCluster',
+    source: 'rabbitmq/cluster-operator api/v1beta1/rabbitmqcluster_status.go',
+    ...byCondition('ReconcileSuccess', {
+      current: [condition('AllReplicasReady'), condition('ClusterAvailable')],
+      suspended: ["metadata.?labels[?'rabbitmq.com/pauseReconciliation'].orValue('') == 'true'"],
+    }),
+  },
+  {
+    group: 'rabbitmq.com',
+    kind: [
+      'Queue',
+      'Exchange',
+      'Binding',
+      'Vhost',
+      'User',
+      'Permission',
+      'TopicPermission',
+      'Policy',
+      'OperatorPolicy',
+      'Federation',
+      'Shovel',
+      'SuperStream',
+      'SchemaReplication',
+    ],
+    source: 'rabbitmq/messaging-topology-operator api/v1beta1/conditions.go',
+    ...byCondition('Ready'),
+  },
+];

@@ -1,0 +1,68 @@
+import type { Rule } from '../../rules/rule.js';
+import { byCondition, bySigns, byState } from '../conventions.js';
+import { condition, count, is, not, text, wanted } from '../expressions.js';
+
+export const monitoringRules: readonly Rule[] = [
+  {
+    group: 'monitoring.coreos.com',
+    kind: ['Prometheus', 'PrometheusAgent', 'Alertmanager', 'ThanosRuler'],
+    source: 'prometheus-operator/prometheus-operator Documentation/proposals/202409-status-subresource.md',
+    ...byCondition('Reconciled', {
+      current: [condition('Available'), `${count('status.updatedReplicas')} >= ${count('status.replicas')}`],
+      // Available is False at every start. The message quotes the pods, and these are the states that fail a Pod.
+      failed: [condition('Available', 'False', { message: 'nodes are available|CrashLoopBackOff' })],
+    }),
+  },
+  {
+    group: 'operator.victoriametrics.com',
+    kind: ['VMSingle', 'VMCluster', 'VMAgent', 'VMAlert', 'VMAlertmanager', 'VMAuth'],
+    source: 'VictoriaMetrics/operator api/operator/v1beta1/vmextra_types.go',
+    ...byState('status.updateStatus', {
+      current: ['operational'],
+      failed: ['failed'],
+      suspended: ['paused'],
+      explanation: 'status.reason',
+    }),
+  },
+  {
+    group: 'grafana.integreatly.org',
+    kind: 'Grafana',
+    source: 'grafana/grafana-operator api/v1beta1/grafana_types.go',
+    ...byState(
+      'status.stageStatus',
+      { current: ['success'], failed: ['failed'], explanation: 'status.lastMessage' },
+      { current: [is('status.stage', 'complete')] },
+    ),
+  },
+  {
+    group: 'grafana.integreatly.org',
+    kind: [
+      'GrafanaDashboard',
+      'GrafanaDatasource',
+      'GrafanaFolder',
+      'GrafanaAlertRuleGroup',
+      'GrafanaContactPoint',
+      'GrafanaNotificationPolicy',
+    ],
+    source: 'grafana/grafana-operator controllers/controller_shared.go',
+    ...bySigns({
+      current: [condition(/Synchronized$/)],
+      failed: [condition(/Synchronized$/, 'False'), condition('InvalidSpec')],
+      // An instance that is still starting does not match.
+      busy: [condition(/^NoMatching/)],
+    }),
+  },
+  {
+    // A sidecar has no pods of its own, and a DaemonSet's are not counted.
+    group: 'opentelemetry.io',
+    kind: 'OpenTelemetryCollector',
+    when: not(is('spec.mode', 'sidecar', 'daemonset')),
+    ...bySigns({
+      current: [
+        `${text('status.scale.statusReplicas')} == string(${count('status.scale.replicas')}) + '/' + string(${count('status.scale.replicas')})`,
+        `${count('status.scale.replicas')} >= ${wanted}`,
+      ],
+      details: [text('status.scale.statusReplicas')],
+    }),
+  },
+];
