@@ -30,3 +30,4 @@ export type { ApplyEvent, ApplyOutcome, ObjectResult, RemovalOutcome, WaitOutcom
 export type { DestroyOptions } from './apply/run.js';
 export type { InventoryName } from './inventory/inventory.js';
 export { readTree, watchTree, type StatusTree } from './tree/tree.js';
+export { flattenTree } from './tree/flatten.js';

@@ -20,7 +20,8 @@ export function graphInstance(object: UntypedObject): Verdict {
   const conditions = conditionsOf(object);
   const ready = findCondition(object, 'Ready');
   // A custom condition that lacks data keeps its old entry, so one old entry among newer ones proves nothing.
-  const witnesses = ready ? [ready] : conditions;
+  const observes = field(object, 'status', 'observedGeneration') !== undefined;
+  const witnesses = ready ? [ready] : observes ? [] : conditions;
   if (witnesses.length > 0 && witnesses.every((entry) => isSuperseded(object, entry))) return notObserved(object);
   const unmet = [...witnesses, ...conditions].filter(({ status }) => status !== 'True');
   const cause = unmet.find(({ message }) => message) ?? unmet[0];

@@ -94,8 +94,10 @@ export class Feed {
     while (!signal.aborted) {
       const started = Date.now();
       if (this.#method === 'watch' && this.#resumeAt) await this.#watch(this.#resumeAt);
+      // Rights seldom change, and each refusal lands in someone's audit log.
+      const interval = this.error instanceof ForbiddenError ? 30 * pollInterval : pollInterval;
       // Also between watches that end at once, which would otherwise spin.
-      await pause(Math.max(0, started + pollInterval - Date.now()), signal);
+      await pause(Math.max(0, started + interval - Date.now()), signal);
       if (!signal.aborted && (this.#method !== 'watch' || !this.#resumeAt)) await this.#read();
     }
   }

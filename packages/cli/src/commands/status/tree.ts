@@ -1,6 +1,6 @@
 import type { Client, DiscoveredKind } from '@sdk/core';
 import { didYouMean, keyOf, printable } from '@sdk/core/internal';
-import { readTree, watchTree, type StatusTree } from '@sdk/status';
+import { flattenTree, readTree, watchTree, type StatusTree } from '@sdk/status';
 import type { Context } from '../../frame/context.js';
 import { UsageError } from '../../frame/exit.js';
 import type { ConnectionFlags, Format } from '../../frame/flags.js';
@@ -84,17 +84,12 @@ function viewer(context: Context, format: Format | undefined): (tree: StatusTree
 function linesOf({ stdout }: Context, root: StatusTree, width?: number): string[] {
   const rows: Cell[][] = [['OBJECT', 'STATUS', 'MESSAGE']];
   const notes: string[] = [];
-  const add = (node: StatusTree, branch: string, trunk: string): void => {
+  for (const { node, branch } of flattenTree(root)) {
     const name = `${node.kind}/${node.name}${node.namespace && node.namespace !== root.namespace ? ` in ${node.namespace}` : ''}`;
     const label: Cell = node.blocker ? { text: `${branch}${name} <- blocker`, color: 'red' } : branch + name;
     rows.push([label, statusCell(node), oneLine(node.message)]);
     if (node.blocker) notes.push(`Blocked by ${name}: ${oneLine(node.message)}`);
-    for (const child of node.children) {
-      const last = child === node.children.at(-1);
-      add(child, trunk + (last ? '└─ ' : '├─ '), trunk + (last ? '   ' : '│  '));
-    }
-  };
-  add(root, '', '');
+  }
   const unreadable = root.unreadableKinds ?? [];
   if (unreadable.length > 0) {
     const more = unreadable.length > 5 ? ` and ${unreadable.length - 5} more` : '';

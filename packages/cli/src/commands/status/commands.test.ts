@@ -1,0 +1,171 @@
+import { ConfigMap } from '@sdk/core/kinds';
+import { eventually } from '@sdk/testing';
+import { it } from '@sdk/testing/vitest';
+import { describe, expect } from 'vitest';
+import { opsdk, spawnOpsdk, tempFolder } from '../../../test/opsdk.js';
+
+const configMap = (name: string) => `--- { apiVersion: v1, kind: ConfigMap, metadata: { name: ${name} } }\n`;
+const web = (behavior: string) => `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: web }
+spec:
+  selector: { matchLabels: { app: web } }
+  template:
+    metadata: { labels: { app: web }, annotations: { opsdk.dev/simulate: ${behavior} } }
+    spec: { containers: [{ name: app, image: app }] }
+`;
+const rules = (current: string) =>
+  `${tempFolder({ 'r.yaml': `- { apiVersion: v1, kind: ConfigMap, current: "${current}" }` })}/r.yaml`;
+
+describe('status --offline', () => {
+  const offline = (stdin: string, ...flags: string[]) => opsdk(['status', '-f', '-', '--offline', ...flags], { stdin });
+
+  it('prints every field in input order, and exits 0 whatever the statuses', async () => {
+    const { code, stdout } = await offline(
+      `${web('ready')}--- { apiVersion: v1, kind: Pod, status: { phase: Unknown } }`,
+      '-o',
+      'json',
+    );
+    const rest = { namespace: '', message: expect.any(String), suspended: false };
+    expect(JSON.parse(stdout)).toEqual([
+      { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web', status: 'InProgress', ...rest },
+      { apiVersion: 'v1', kind: 'Pod', name: '', status: 'Unknown', ...rest },
+    ]);
+    expect(code).toBe(0);
+    expect(await offline('{ apiVersion: v1, kind: List, items: [] }', '-o', 'json')).toMatchObject({
+      code: 0,
+      stdout: '[]\n',
+    });
+  });
+
+  it('takes rules, and can wait for Jobs to complete', async () => {
+    expect((await offline(configMap('a'), '--rules', rules('has(metadata.uid)'))).stdout).toMatch(
+      /ConfigMap +a +InProgress/,
+    );
+    const job = '{ apiVersion: batch/v1, kind: Job, status: { startTime: now } }';
+    expect((await offline(job)).stdout).toContain('Current');
+    expect((await offline(job, '--complete-jobs')).stdout).toContain('InProgress');
+  });
+
+  it("keeps an object's escape codes from the terminal", async () => {
+    const conditions = '[{ type: Ready, status: "False", message: "\\e[2Jgone" }]';
+    const { stdout } = await offline(`{ apiVersion: a.io/v1, kind: A, status: { conditions: ${conditions} } }`);
+    expect(stdout).toContain('\\u001b[2Jgone');
+  });
+});
+
+it('applies, waits, shows, prunes and destroys', async ({ kubeconfig, namespace, kubectl }) => {
+  const run = (args: string, stdin = '') => opsdk([...args.split(' '), '--kubeconfig', kubeconfig], { stdin });
+  const all = configMap('a') + web('ready');
+  expect((await run('apply -f - --inventory set --dry-run', all)).stdout).toContain('web created (dry run)');
+  expect(await run('apply -f - --inventory set --wait', all)).toMatchObject({
+    code: 0,
+    stdout: `ConfigMap ${namespace}/a created\nDeployment ${namespace}/web created\n`,
+    stderr: expect.stringContaining('Current  1 of 1 replicas available'),
+  });
+  expect(await run('wait -f -', all)).toMatchObject({ code: 0, stdout: '2 objects are current\n' });
+  const dump = (await kubectl(['get', 'deployments,pods', '-o', 'yaml'])).stdout;
+  expect((await run('status -f - --offline', dump)).stdout.match(/Current/g)).toHaveLength(2);
+
+  const pruned = await run('apply -f - --inventory set --prune --wait -o json', web('ready'));
+  expect(JSON.parse(pruned.stdout)).toMatchObject([
+    { outcome: 'unchanged' },
+    { name: 'a', action: 'prune', outcome: 'deleted' },
+  ]);
+  expect(JSON.parse((await run('status -f - -o json', all)).stdout)).toMatchObject([
+    { status: 'NotFound', namespace },
+    { status: 'Current' },
+  ]);
+  expect(await run('destroy --inventory set')).toMatchObject({
+    code: 0,
+    stdout: `Deployment ${namespace}/web deleted\n`,
+  });
+  expect((await run('wait -f - --for deleted', all)).code).toBe(0);
+  expect(await run('destroy --inventory set')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('Nothing to delete'),
+  });
+});
+
+it('exits 1 with the reason, and 2 on a wrong call', async ({ kubeconfig, admin, namespace, client }) => {
+  const run = (args: string[], stdin = '') => opsdk([...args, '--kubeconfig', admin.kubeconfig], { stdin });
+  const late = await opsdk(['wait', '-f', '-', '--timeout', '300ms', '-o', 'json', '--kubeconfig', kubeconfig], {
+    stdin: configMap('a'),
+  });
+  expect(late).toMatchObject({ code: 1, stderr: expect.stringMatching(/Timed out.*\n.*ConfigMap \S*a is /) });
+  expect(JSON.parse(late.stdout)).toHaveLength(1);
+  const apply = ['apply', '-f', '-', '--inventory', 'set'];
+  expect(await run([...apply, '--prune'], '# nothing')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('no objects'),
+  });
+  expect(await run(apply, configMap('a') + configMap('a'))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('<stdin>:2:'),
+  });
+  expect(await run([...apply, '--rules', rules('1 +')], configMap('a'))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('r.yaml:1:'),
+  });
+  expect(await client.list(ConfigMap, { namespace })).toEqual([]);
+  expect(await run(['tree', 'cm/absent'])).toMatchObject({ code: 1, stderr: expect.stringContaining('not found') });
+  expect(await run(['tree', 'deploymnet/a'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Did you mean "deployment"'),
+  });
+  for (const args of [
+    ['tree', 'web'],
+    ['apply', '-f', '-'],
+    ['wait', '-f', '-', '--for', 'ready'],
+  ])
+    expect((await run(args)).code).toBe(2);
+});
+
+it('shows the blocker of a tree, live and once', async ({ kubeconfig, kubectl }) => {
+  const stop = new AbortController();
+  const watching = opsdk(['tree', 'deploy/web', '--watch', '--kubeconfig', kubeconfig], {
+    signal: stop.signal,
+    terminal: true,
+  });
+  await eventually(() => watching.printed.stdout.includes('NotFound'));
+  await kubectl(['apply', '-f', '-'], { input: web('crash') });
+  await eventually(() => /Blocked by Pod\/web-\S+: container app is in CrashLoopBackOff/.test(watching.printed.stdout));
+  stop.abort();
+  expect((await watching).code).toBe(0);
+  expect((await opsdk(['tree', 'deployments.apps', 'web', '--kubeconfig', kubeconfig])).stdout).toMatch(
+    /^ {3}└─ Pod\/web-\S+ <- blocker +Failed/m,
+  );
+  const { stdout } = await opsdk(['tree', 'Deployment/web', '-o', 'json', '--kubeconfig', kubeconfig]);
+  expect(JSON.parse(stdout)).toMatchObject({
+    blocker: false,
+    children: [{ via: 'owner', children: [{ blocker: true }] }],
+  });
+});
+
+it('leaves no orphan when an apply is killed and run again with other objects', async ({
+  cluster,
+  client,
+  kubeconfig,
+  namespace,
+}) => {
+  const cwd = tempFolder({ 'all.yaml': ['a', 'b', 'c', 'd'].map(configMap).join('') });
+  const proxy = await cluster.createProxy();
+  const hold = proxy.inject({ type: 'stall' }, { match: { verb: 'patch' }, skip: 2 });
+  const { child, result } = spawnOpsdk(
+    ['apply', '-f', 'all.yaml', '--inventory', 'set', '-n', namespace, '--kubeconfig', proxy.kubeconfig],
+    { cwd },
+  );
+  const names = async () => (await client.list(ConfigMap, { namespace })).map(({ metadata }) => metadata.name);
+  await eventually(async () => hold.hits === 2 && (await names()).length === 5);
+  child.kill('SIGKILL');
+  expect((await result).code).toBeNull();
+  expect(
+    (
+      await opsdk(['apply', '-f', '-', '--inventory', 'set', '--prune', '--kubeconfig', kubeconfig], {
+        stdin: configMap('e'),
+      })
+    ).code,
+  ).toBe(0);
+  expect(await names()).toEqual(['e', 'set']);
+});

@@ -1,0 +1,409 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ConfigMap, Job, Namespace, Service } from '@sdk/core/kinds';
+import { eventually } from '@sdk/testing';
+import { it } from '@sdk/testing/vitest';
+import { describe, expect, onTestFinished } from 'vitest';
+import {
+  apply,
+  createReaders,
+  current,
+  defineReader,
+  destroy,
+  inProgress,
+  loadManifests,
+  waitFor,
+} from '../src/index.js';
+import {
+  configMap,
+  DEPENDS_ON,
+  deployment,
+  failureOf,
+  job,
+  namespaceNamed,
+  unique,
+  widgets,
+  withCondition,
+} from './objects.js';
+
+const inventory = 'set';
+const OWNER = 'config.k8s.io/owning-inventory';
+const after = (namespace: string, name: string, kind = 'ConfigMap', group = '') => ({
+  annotations: { [DEPENDS_ON]: `${group}/namespaces/${namespace}/${kind}/${name}` },
+});
+const outcomes = (results) => Object.fromEntries(results.map(({ name, outcome }) => [name, outcome]));
+const keysOf = async (client) => Object.keys((await client.get(ConfigMap, inventory)).data ?? {}).sort();
+const namesIn = async (client) =>
+  (await client.list(ConfigMap, { namespace: client.namespace })).map(({ metadata }) => metadata.name);
+
+describe('apply', () => {
+  it('keeps an inventory that cli-utils can read, and writes only what changed', async ({ cluster, namespace }) => {
+    const { client, audit } = await cluster.createUser({ namespace });
+    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name: 'a:b' } };
+    const objects = [configMap('a'), role, deployment('web')];
+    expect(await apply(client, objects, { inventory })).toMatchObject(
+      objects.map(() => ({ outcome: 'created', status: 'Current', ok: true })),
+    );
+    expect(await keysOf(client)).toEqual(
+      ['a__ConfigMap', 'a__b_rbac.authorization.k8s.io_Role', 'web_apps_Deployment'].map(
+        (key) => `${namespace}_${key}`,
+      ),
+    );
+    const id = (await client.get(ConfigMap, inventory)).metadata.labels['cli-utils.sigs.k8s.io/inventory-id'];
+    expect((await client.get(ConfigMap, 'a')).metadata.annotations[OWNER]).toBe(id);
+
+    const log = audit();
+    expect(outcomes(await apply(client, objects, { inventory, prune: true }))).toEqual({
+      a: 'unchanged',
+      'a:b': 'unchanged',
+      web: 'unchanged',
+    });
+    expect(await log.writes()).toEqual([]);
+    expect(outcomes(await apply(client, [configMap('a', {}, { b: '2' })], { inventory }))).toEqual({ a: 'configured' });
+    expect((await client.get(ConfigMap, 'a')).data).toEqual({ b: '2' });
+  });
+
+  it('does not take the old generation for the new one while the watch lags', async ({
+    client,
+    cluster,
+    namespace,
+  }) => {
+    await apply(client, [deployment('web')], { inventory });
+    const proxy = await cluster.createProxy();
+    proxy.inject({ type: 'stall' }, { match: { verb: 'watch' } });
+    const work = apply(proxy.client.with({ namespace }), [deployment('web', 'hang')], { inventory, timeout: 500 });
+    expect((await failureOf(work)).results).toMatchObject([
+      { outcome: 'configured', wait: 'timedOut', status: 'InProgress' },
+    ]);
+  });
+
+  it('applies a Namespace, a CRD and its objects at the first try, and destroys them in reverse', async ({
+    client: admin,
+  }) => {
+    const { crd, widget } = widgets();
+    const client = admin.with({ namespace: unique('new') });
+    const objects = [widget('w'), crd, namespaceNamed(client.namespace)];
+    const dry = await apply(client, objects, { inventory, dryRun: true });
+    expect(dry.map(({ outcome }) => outcome)).toEqual(['created', 'created', 'created']);
+    expect(await client.find(Namespace, client.namespace)).toBeUndefined();
+    expect((await apply(client, objects, { inventory })).map(({ kind, outcome }) => `${kind} ${outcome}`)).toEqual([
+      'Namespace created',
+      'CustomResourceDefinition created',
+      'Widget created',
+    ]);
+    const results = await destroy(client, { inventory, wait: false });
+    expect(results.map(({ kind, outcome }) => `${kind} ${outcome}`)).toEqual([
+      'Widget deleted',
+      'CustomResourceDefinition deleted',
+      'Namespace deleted',
+    ]);
+    expect(await client.find(ConfigMap, inventory)).toBeUndefined();
+  });
+
+  it('holds an object back until its dependency is Current, and skips it if that fails', async ({
+    client,
+    cluster,
+    namespace,
+  }) => {
+    const { crd, widget, group, kind } = widgets();
+    await cluster.installCrds(crd);
+    const on = (name) => after(namespace, name, 'Widget', group);
+    const objects = [
+      configMap('late', on('slow')),
+      configMap('never', on('broken')),
+      configMap('nor-this', after(namespace, 'never')),
+      widget('slow', withCondition('Ready', 'False')),
+      widget('broken', withCondition('Stalled', 'True', 'no disk')),
+    ];
+    const events = [];
+    const done = failureOf(apply(client, objects, { inventory, wait: false, onEvent: (event) => events.push(event) }));
+    await eventually(() => events.some(({ type, object }) => type === 'status' && object.name === 'slow'));
+    expect(await client.find(ConfigMap, 'late')).toBeUndefined();
+    await client.patch(kind, 'slow', withCondition('Ready', 'True'));
+    const error = await done;
+    expect(outcomes(error.results)).toEqual({
+      slow: 'created',
+      broken: 'created',
+      late: 'created',
+      never: 'skipped',
+      'nor-this': 'skipped',
+    });
+    expect(error.message).toContain(
+      `ConfigMap ${namespace}/never was skipped: it depends on Widget ${namespace}/broken, which is Failed`,
+    );
+    expect(events[0].apply.map((wave) => wave.map(({ name }) => name))).toEqual([
+      ['broken', 'slow'],
+      ['late', 'never'],
+      ['nor-this'],
+    ]);
+  });
+
+  it('sends the objects of a wave together', async ({ cluster, namespace }) => {
+    const proxy = await cluster.createProxy();
+    const hold = proxy.inject({ type: 'hold' }, { match: { verb: 'patch' } });
+    const done = apply(
+      proxy.client.with({ namespace }),
+      ['a', 'b', 'c'].map((name) => configMap(name)),
+      { inventory },
+    );
+    await eventually(() => hold.hits === 3);
+    hold.remove();
+    expect(await done).toHaveLength(3);
+  });
+
+  it('copies a value from a dependency', async ({ client }) => {
+    const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'db' }, spec: { ports: [{ port: 5432 }] } };
+    const mutation =
+      '- sourceRef: { kind: Service, name: db }\n  sourcePath: $.spec.clusterIP\n  targetPath: $.data.url\n  token: ${ip}';
+    const settings = configMap(
+      'a',
+      { annotations: { 'config.kubernetes.io/apply-time-mutation': mutation } },
+      { url: 'sql://${ip}/' },
+    );
+    await apply(client, [settings, service], { inventory });
+    expect((await client.get(ConfigMap, 'a')).data.url).toBe(
+      `sql://${(await client.get(Service, 'db')).spec.clusterIP}/`,
+    );
+    expect(settings.data.url).toBe('sql://${ip}/');
+  });
+
+  it('goes on past an object that the server refuses, unless told to fail fast', async ({ client }) => {
+    const objects = [configMap('Bad_Name'), configMap('good'), deployment('web')];
+    const fast = await failureOf(apply(client, objects, { inventory, failFast: true, concurrency: 1 }));
+    expect(outcomes(fast.results)).toEqual({ Bad_Name: 'failed', good: 'skipped', web: 'skipped' });
+    const error = await failureOf(apply(client, objects, { inventory }));
+    expect(outcomes(error.results)).toEqual({ Bad_Name: 'failed', good: 'created', web: 'created' });
+    await apply(client, objects.slice(1), { inventory, prune: true });
+    expect(await keysOf(client)).toHaveLength(2);
+  });
+
+  it('adopts and forces only when told to', async ({ client }) => {
+    await client.apply(configMap('loose', {}, { a: 'theirs' }), { fieldManager: 'them' });
+    await apply(client, [configMap('taken')], { inventory: 'other' });
+    const objects = [configMap('loose'), configMap('taken')];
+    const attempt = async (options) =>
+      outcomes((await failureOf(apply(client, objects, { inventory, ...options }))).results);
+    expect(await attempt({})).toEqual({ loose: 'skipped', taken: 'skipped' });
+    expect(await keysOf(client)).toEqual([]);
+    expect(await attempt({ adopt: 'unowned' })).toEqual({ loose: 'failed', taken: 'skipped' });
+    await apply(client, objects, { inventory, adopt: 'all', forceConflicts: true });
+    expect(outcomes(await destroy(client, { inventory: 'other' }))).toEqual({ taken: 'skipped' });
+    expect(await namesIn(client)).toEqual(['loose', 'set', 'taken']);
+  });
+
+  it('creates but never changes an object that asks for that', async ({ client }) => {
+    const once = (a) => [
+      configMap('a', { annotations: { 'client.lifecycle.config.k8s.io/mutation': 'ignore' } }, { a }),
+    ];
+    await apply(client, once('first'), { inventory });
+    expect(outcomes(await apply(client, once('second'), { inventory, prune: true }))).toEqual({ a: 'skipped' });
+    expect((await client.get(ConfigMap, 'a')).data).toEqual({ a: 'first' });
+  });
+
+  it('refuses bad input before any write, with file and line', async ({ cluster, namespace }) => {
+    const { client, audit } = await cluster.createUser({ namespace });
+    const folder = mkdtempSync(join(tmpdir(), 'opsdk-apply-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const lines = [
+      configMap('good'),
+      { ...configMap('a'), kind: 'ConfigMpa' },
+      { ...deployment('b'), apiVersion: 'v1' },
+      configMap(''),
+      { ...namespaceNamed('c'), metadata: { name: 'c', namespace } },
+      configMap('d', { labels: { version: 1 } }),
+      configMap('e', after(namespace, 'absent')),
+      configMap('f', after(namespace, 'f')),
+      configMap('g', { annotations: { [DEPENDS_ON]: 'g' } }),
+      configMap('twin'),
+      configMap('twin', { namespace }),
+      configMap(inventory),
+    ];
+    writeFileSync(join(folder, 'all.yaml'), lines.map((line) => `--- ${JSON.stringify(line)}\n`).join(''));
+    const objects = await loadManifests(folder);
+    const log = audit();
+    const { problems } = await failureOf(apply(client, objects, { inventory }));
+    const expected = [
+      'Did you mean "ConfigMap"',
+      'one in apps/v1',
+      'no name',
+      'cluster scope',
+      'quotes',
+      'not among',
+      'cycle',
+      'neither',
+      'more than once',
+      'more than once',
+      'name of the inventory',
+    ];
+    expect(problems).toMatchObject(
+      expected.map((text, index) => ({
+        file: join(folder, 'all.yaml'),
+        line: index + 2,
+        message: expect.stringContaining(text),
+      })),
+    );
+    await expect(apply(client, [], { inventory, prune: true })).rejects.toThrow('no objects');
+    expect(await log.writes()).toEqual([]);
+
+    await expect(apply(client, objects, { inventory, skipInvalid: true })).rejects.toThrow('11 of 12 objects');
+    expect(await namesIn(client)).toEqual(['good', 'set']);
+  });
+
+  it('refuses a ConfigMap that is not the expected inventory', async ({ client }) => {
+    await client.create(configMap('plain'));
+    await expect(apply(client, [configMap('a')], { inventory: 'plain' })).rejects.toThrow('Choose another name');
+    await apply(client, [configMap('a')], { inventory: { name: inventory, id: 'one' } });
+    await expect(destroy(client, { inventory: { name: inventory, id: 'two' } })).rejects.toThrow('its id is "one"');
+  });
+
+  it('loses no member when two runs share an inventory', async ({ client }) => {
+    await Promise.all(['a', 'b', 'c'].map((name) => apply(client, [configMap(name)], { inventory })));
+    expect(await keysOf(client)).toHaveLength(3);
+  });
+});
+
+describe('prune', () => {
+  it('remembers what a run without it left out, and changes nothing in a dry run', async ({ client }) => {
+    await apply(client, [configMap('a'), configMap('b')], { inventory });
+    await apply(client, [configMap('a')], { inventory });
+    for (const dryRun of ['client', 'server'] as const) {
+      const results = await apply(client, [configMap('a', {}, { a: '2' }), configMap('c')], {
+        inventory,
+        prune: true,
+        dryRun,
+      });
+      expect(outcomes(results)).toEqual({ a: 'configured', b: 'deleted', c: 'created' });
+    }
+    expect(outcomes(await destroy(client, { inventory, dryRun: true }))).toEqual({ a: 'deleted', b: 'deleted' });
+    expect(outcomes(await apply(client, [configMap('a')], { inventory, prune: true }))).toEqual({
+      a: 'unchanged',
+      b: 'deleted',
+    });
+    expect(await namesIn(client)).toEqual(['a', 'set']);
+    expect(await keysOf(client)).toHaveLength(1);
+  });
+
+  it("takes over cli-utils' inventory, and drops entries that are gone or not served", async ({
+    client,
+    namespace,
+  }) => {
+    await client.create(configMap('old', { annotations: { [OWNER]: 'theirs' } }));
+    const data = Object.fromEntries(
+      ['old__ConfigMap', 'gone__Secret', 'x_absent.example.com_Thing'].map((key) => [`${namespace}_${key}`, '']),
+    );
+    await client.create(configMap(inventory, { labels: { 'cli-utils.sigs.k8s.io/inventory-id': 'theirs' } }, data));
+    expect(outcomes(await apply(client, [configMap('a')], { inventory, prune: true }))).toEqual({
+      a: 'created',
+      old: 'deleted',
+    });
+    expect(await keysOf(client)).toEqual([`${namespace}_a__ConfigMap`]);
+  });
+
+  it('keeps the entry of a member whose API is down', async ({ client, cluster, namespace }) => {
+    await apply(client, [configMap('a'), deployment('web')], { inventory, wait: false });
+    const proxy = await cluster.createProxy();
+    proxy.inject({ type: 'status', code: 503 }, { match: { group: 'apps' } });
+    const error = await failureOf(
+      apply(proxy.client.with({ namespace }), [configMap('a')], { inventory, prune: true }),
+    );
+    expect(outcomes(error.results)).toEqual({ a: 'unchanged', web: 'failed' });
+    expect(await keysOf(client)).toHaveLength(2);
+  });
+
+  it('spares a Namespace that still holds an object, says why, and keeps its entry', async ({ client }) => {
+    const name = unique('held');
+    const inside = configMap('inside', { namespace: name });
+    await apply(client, [namespaceNamed(name), inside], { inventory });
+    expect(await apply(client, [inside], { inventory, prune: true })).toMatchObject([
+      { outcome: 'unchanged' },
+      { name, outcome: 'skipped', message: `ConfigMap ${name}/inside still needs it` },
+    ]);
+    expect((await client.get(Namespace, name)).metadata.deletionTimestamp).toBeUndefined();
+    expect(await keysOf(client)).toContain(`_${name}__Namespace`);
+  });
+
+  it('detaches an object that asks to be kept, and its Namespace with it', async ({ client }) => {
+    const name = unique('kept');
+    const kept = configMap('kept', { namespace: name, annotations: { 'cli-utils.sigs.k8s.io/on-remove': 'keep' } });
+    await apply(client, [namespaceNamed(name), kept], { inventory });
+    expect(outcomes(await apply(client, [configMap('a')], { inventory, prune: true }))).toEqual({
+      a: 'created',
+      kept: 'detached',
+      [name]: 'detached',
+    });
+    expect((await client.get(ConfigMap, kept)).metadata.annotations[OWNER]).toBeUndefined();
+    expect(await keysOf(client)).toHaveLength(1);
+  });
+
+  it('honours a request to keep that came after the object was read', async ({ client, cluster, namespace }) => {
+    await apply(client, [configMap('old')], { inventory });
+    const proxy = await cluster.createProxy();
+    const hold = proxy.inject({ type: 'hold' }, { match: { verb: 'delete' } });
+    const done = apply(proxy.client.with({ namespace }), [configMap('a')], { inventory, prune: true });
+    await eventually(() => hold.hits > 0);
+    await client.patch(ConfigMap, 'old', {
+      metadata: { annotations: { 'client.lifecycle.config.k8s.io/deletion': 'detach' } },
+    });
+    hold.remove();
+    expect(outcomes(await done).old).toBe('detached');
+  });
+
+  it('orphans nothing, after whichever write a run is killed', async ({ cluster }) => {
+    for (let writes = 1, killed = true; killed; writes++) {
+      const client = cluster.client.with({ namespace: await cluster.createNamespace() });
+      await apply(client, [configMap('old'), configMap('stays')], { inventory });
+      const stop = new AbortController();
+      let count = 0;
+      const dying = client.with({ signal: stop.signal, onWrite: () => ++count === writes && stop.abort() });
+      const next = ['stays', 'x', 'y'].map((name) => configMap(name));
+      await apply(dying, next, { inventory, prune: true, concurrency: 1 }).catch((error) =>
+        expect(error).toBe(stop.signal.reason),
+      );
+      killed = stop.signal.aborted;
+      if (!killed) expect(writes).toBe(6);
+      await apply(client, [configMap('stays')], { inventory, prune: true });
+      expect(await namesIn(client)).toEqual(['set', 'stays']);
+      expect(await keysOf(client)).toHaveLength(1);
+    }
+  });
+});
+
+describe('destroy', () => {
+  it('keeps a dependency and the inventory until the dependent is gone', async ({ client, namespace }) => {
+    const held = configMap('held', { finalizers: ['example.com/hold'], ...after(namespace, 'base') });
+    await apply(client, [configMap('base'), held, configMap('free')], { inventory });
+    const error = await failureOf(destroy(client, { inventory, timeout: '1s' }));
+    expect(error.message).toContain('held timed out, and is Terminating');
+    expect(outcomes(error.results)).toEqual({ held: 'deleted', free: 'deleted', base: 'skipped' });
+    expect(await keysOf(client)).toEqual([`${namespace}_base__ConfigMap`, `${namespace}_held__ConfigMap`]);
+    await client.patch(ConfigMap, 'held', { metadata: { finalizers: null } });
+    await destroy(client, { inventory });
+    expect(await namesIn(client)).toEqual([]);
+    expect(await destroy(client, { inventory })).toEqual([]);
+  });
+});
+
+it("lets one Job reader change waitFor, the applier and the destroyer's events", async ({ client, namespace }) => {
+  const readers = createReaders([
+    defineReader(Job, ({ status }) => (status?.succeeded ? current('done') : inProgress('migrating'))),
+  ]);
+  const objects = [job('migrate', 'hang'), configMap('gated', after(namespace, 'migrate', 'Job', 'batch'))];
+  const firstVerdictOnDestroy = async (options) => {
+    const verdicts = [];
+    const onEvent = ({ type, object, verdict }) => type === 'status' && object.kind === 'Job' && verdicts.push(verdict);
+    await destroy(client, { inventory, onEvent, ...options });
+    return verdicts[0];
+  };
+
+  const strict = await failureOf(apply(client, objects, { inventory, readers, timeout: '1s' }));
+  expect(strict.results).toMatchObject([{ wait: 'timedOut', message: 'migrating' }, { outcome: 'skipped' }]);
+  expect(outcomes(await apply(client, objects, { inventory })).gated).toBe('created');
+
+  expect(await waitFor(client, objects)).toMatchObject([{ status: 'Current' }, { status: 'Current' }]);
+  await expect(waitFor(client, objects, { readers, timeout: '2s' })).rejects.toThrow('InProgress: migrating');
+
+  expect(await firstVerdictOnDestroy({ dryRun: true })).toMatchObject({ status: 'Current' });
+  expect(await firstVerdictOnDestroy({ readers })).toMatchObject({ status: 'InProgress', message: 'migrating' });
+  expect(await client.find(Job, 'migrate')).toBeUndefined();
+});
