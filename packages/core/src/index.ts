@@ -75,6 +75,28 @@ export type { EventInput, EventRecorder } from './events/recorder.js';
 export { createLogger, type Logger, type LoggerOptions, type LogMethod } from './log/logger.js';
 export type { Extension, Permission, Runtime, Verb } from './operator/extension.js';
 export { installCrds } from './operator/install-crds.js';
-export { createOperator, type Operator, type OperatorOptions } from './operator/operator.js';
+export { createOperator, type Operator } from './operator/operator.js';
+export type {
+  LeaderElectionOptions,
+  ListenAddress,
+  MetricsOptions,
+  OperatorOptions,
+  OperatorSettings,
+  ProbeOptions,
+  ShardOptions,
+  WebhookServerOptions,
+} from './operator/options.js';
+export type { ManifestOptions, Manifests } from './manifests/manifests.js';
+export {
+  AdmissionError,
+  mutator,
+  validator,
+  type Admission,
+  type AdmissionOptions,
+  type AdmissionWebhook,
+  type Mutation,
+  type Operation,
+  type Validation,
+} from './webhooks/admission.js';
 export type { Children } from './ownership/children.js';
 export { controllerOf, ownerReference } from './ownership/owner.js';

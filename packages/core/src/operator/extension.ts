@@ -6,6 +6,7 @@ import type { Logger } from '../log/logger.js';
 import type { KindName } from '../resource/kind.js';
 import type { Manifest } from '../resource/object.js';
 import type { Resource } from '../schema/resource.js';
+import type { AdmissionWebhook } from '../webhooks/admission.js';
 
 /** What may be done to a resource, in RBAC's words. */
 export type Verb =
@@ -13,9 +14,12 @@ export type Verb =
 
 /** Something that an extension does to a kind. The operator's RBAC is the sum of these. */
 export interface Permission {
+  /** `{ apiVersion: '*\/*', kind: '*' }` is every kind. */
   kind: KindName;
   verbs: readonly Verb[];
   subresource?: string | undefined;
+  /** Only the objects of these names. */
+  names?: readonly string[] | undefined;
   /** Instead of the operator's namespaces. */
   namespaces?: readonly string[] | 'all' | undefined;
 }
@@ -27,6 +31,8 @@ export interface Extension {
   readonly crds?: readonly (Resource | Manifest)[] | undefined;
   /** All that it does on the server. Known without a cluster. */
   readonly uses?: readonly Permission[] | undefined;
+  /** Its admission functions. Conversions need no entry: they come with the resources in `crds`. */
+  readonly webhooks?: readonly AdmissionWebhook[] | undefined;
   /** Called once at start, on every replica. It must not write to the cluster: that belongs in `runtime.work`. */
   setup(runtime: Runtime): void | Promise<void>;
 }

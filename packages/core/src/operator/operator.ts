@@ -5,23 +5,9 @@ import { toMillis, type Duration } from '../time/duration.js';
 import type { Extension } from './extension.js';
 import { installCrds } from './install-crds.js';
 import { checkOperatorName } from './name.js';
+import type { OperatorOptions } from './options.js';
+import type { ManifestOptions, Manifests } from '../manifests/manifests.js';
 import { OperatorRuntime } from './runtime.js';
-
-/** Options of {@link createOperator}. */
-export interface OperatorOptions {
-  /** Marks all that the operator stores: its fields, finalizers and annotations. Do not change it once it has run. */
-  name: string;
-  /** The namespaces that it serves; all if left out. */
-  namespaces?: readonly string[] | undefined;
-  /** By default, what `createClient()` gives. */
-  client?: Client | undefined;
-  /** By default, what `createLogger()` gives. */
-  log?: Logger | undefined;
-  /** Apply the CRDs of the extensions at start. */
-  installCrds?: boolean | undefined;
-  /** How long a stop waits for running work; 25 s by default, which fits in a Pod's 30. */
-  gracePeriod?: Duration | undefined;
-}
 
 /** A set of extensions that share one client, one cache and one life cycle. It can be started once. */
 export interface Operator {
@@ -34,6 +20,8 @@ export interface Operator {
   stop(): Promise<void>;
   /** Runs until SIGTERM, SIGINT or `stop()`. If the start fails, it logs why and sets the exit code to 1. */
   run(): Promise<void>;
+  /** The CRDs, least RBAC and webhook configurations for a deployment. It reads no cluster and no environment. */
+  manifests(options: ManifestOptions): Promise<Manifests>;
 }
 
 /** An operator without extensions. It does nothing until `start` or `run`. */
@@ -118,6 +106,12 @@ class OperatorProcess implements Operator {
     }
     // Abandoned work may hold the process open for ever.
     if (this.#abandoned) setTimeout(() => process.exit(1), 1000).unref();
+  }
+
+  async manifests(deployment: ManifestOptions): Promise<Manifests> {
+    const { manifestsOf } = await import('../manifests/manifests.js');
+    const { name, client: _client, log: _log, env: _env, ...settings } = this.#options;
+    return manifestsOf(name, settings, this.#extensions, deployment);
   }
 
   async #start(): Promise<void> {
