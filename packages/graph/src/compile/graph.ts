@@ -40,6 +40,8 @@ interface NodeBase {
 export interface ResourceNode extends NodeBase {
   readonly role: 'managed' | 'external';
   readonly kind: KindName;
+  /** The same kind for the client, in full if a CRD describes it. */
+  readonly served: KindName;
   /** Undefined if the kind has no schema. */
   readonly namespaced: boolean | undefined;
   /** Whether other expressions see a list. */

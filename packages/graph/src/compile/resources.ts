@@ -51,11 +51,13 @@ export function declareResources(
     if (kind && !schema) reportUnknownKind(kind, [...body, 'kind'], rules, findings);
     const forbidden = kind && template && rules.forbid?.(kind);
     if (forbidden) findings.error([...body, 'kind'], forbidden);
+    const name = kind ?? { apiVersion: '', kind: '' };
     const node: ResourceNode = {
       id,
       path,
       role: template ? 'managed' : 'external',
-      kind: kind ?? { apiVersion: '', kind: '' },
+      kind: name,
+      served: schema?.served ?? name,
       namespaced: schema?.namespaced,
       collection: template ? forEach.length > 0 : externalRef?.metadata.selector !== undefined,
       type: schema?.type ?? objectType(undefined, rules.kinds.metadata),
@@ -106,7 +108,7 @@ function reportUnknownKind({ apiVersion, kind }: KindName, path: Path, rules: Re
   const siblings = known.filter((name) => name.apiVersion === apiVersion).map((name) => name.kind);
   const hint = didYouMean(kind, siblings) || (elsewhere ? ` There is a ${kind} in ${elsewhere.apiVersion}.` : '');
   if (rules.unknownKinds === 'error')
-    findings.error(path, `the cluster does not serve the kind ${kind} of ${apiVersion}.${hint}`);
+    findings.error(path, `the cluster does not serve the kind ${kind} of ${apiVersion}.${hint}`, { unknownKind: true });
   else
     findings.warn(
       path,

@@ -5,6 +5,8 @@ export interface Finding {
   readonly severity: 'error' | 'warning';
   readonly path: Path;
   readonly message: string;
+  /** Installing a CRD would mend it. */
+  readonly unknownKind?: boolean;
 }
 
 /** Collects what is wrong with one document, so that all of it is reported at once. */
@@ -12,9 +14,9 @@ export class Findings {
   readonly all: Finding[] = [];
   errors = 0;
 
-  error(path: Path, message: string): void {
+  error(path: Path, message: string, details?: Pick<Finding, 'unknownKind'>): void {
     this.errors++;
-    this.all.push({ severity: 'error', path, message });
+    this.all.push({ severity: 'error', path, message, ...details });
   }
 
   warn(path: Path, message: string): void {

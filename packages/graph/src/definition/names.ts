@@ -31,3 +31,5 @@ export const annotations = {
 } as const;
 
 export const BUILT_IN_CONDITIONS: readonly string[] = ['InstanceManaged', 'GraphResolved', 'ResourcesReady', 'Ready'];
+
+export const SUSPENDED_CONDITION = 'ReconciliationSuspended';

@@ -24,6 +24,7 @@ type Document = SourceDocument<Manifest>;
 /** One definition of the input. It has a graph unless a problem is an error. */
 export interface CheckedDefinition {
   readonly name: string;
+  readonly definition: Manifest;
   readonly graph: Graph | undefined;
   readonly problems: readonly Problem[];
 }
@@ -57,6 +58,7 @@ export async function checkDefinitions(documents: readonly Document[], client?: 
     const problems = toProblems([...header, ...findings], document);
     results.set(document, {
       name: document.value.metadata.name ?? '',
+      definition: document.value,
       graph: header.length > 0 ? undefined : graph,
       problems,
     });

@@ -1,10 +1,12 @@
 import { typeFromSchema, types, type ObjectType, type Schema, type Type } from '@sdk/cel';
-import type { JsonSchema, KindName } from '@sdk/core';
+import type { JsonSchema, KindName, UntypedKind } from '@sdk/core';
 
 /** What the compiler needs to know of a kind. */
 export interface KindSchema {
   readonly type: Type;
   readonly namespaced: boolean;
+  /** Where the server keeps it, if a CRD says so. Discovery lags behind a new CRD. */
+  readonly served?: UntypedKind;
 }
 
 /** The kinds that a definition may use. */
@@ -35,12 +37,22 @@ export function kindKey({ apiVersion, kind }: KindName): string {
 
 /** The served versions of a CRD. */
 export function crdKinds(spec: CrdSpec, metadata: Type): [KindName, KindSchema][] {
-  return spec.versions
+  const { group, names, scope, versions } = spec;
+  const namespaced = scope !== 'Cluster';
+  return versions
     .filter(({ served }) => served)
-    .map(({ name, schema }) => [
-      { apiVersion: `${spec.group}/${name}`, kind: spec.names.kind },
-      { namespaced: spec.scope !== 'Cluster', type: objectType(schema?.openAPIV3Schema, metadata) },
-    ]);
+    .map(({ name: version, schema, subresources }) => {
+      const name = { apiVersion: `${group}/${version}`, kind: names.kind };
+      const served = {
+        ...name,
+        group,
+        version,
+        plural: names.plural,
+        namespaced,
+        statusSubresource: Boolean(subresources?.status),
+      };
+      return [name, { namespaced, served, type: objectType(schema?.openAPIV3Schema, metadata) }];
+    });
 }
 
 /** The type of a whole custom object. A CRD's schema leaves out, or leaves empty, what all objects have. */

@@ -1,13 +1,22 @@
-import { typeFromSchema, types, type Schema } from '@sdk/cel';
-import { ApiError, UnknownKindError, type Client, type KindName } from '@sdk/core';
-import { findBuiltInKind, getField, groupOf, ignoreNotFound } from '@sdk/core/internal';
-import { kindKey, objectType, withKinds, type KindCatalog, type KindSchema } from './kind-schema.js';
+import { typeFromSchema, type Schema, type Type } from '@sdk/cel';
+import { ForbiddenError, UnknownKindError, type Client, type KindName } from '@sdk/core';
+import { findBuiltInKind, getField, groupOf, ignoreNotFound, valueAt } from '@sdk/core/internal';
+import { CustomResourceDefinition } from '@sdk/core/kinds';
+import {
+  crdKinds,
+  kindKey,
+  objectType,
+  withKinds,
+  type CrdSpec,
+  type KindCatalog,
+  type KindSchema,
+} from './kind-schema.js';
 
 type Published = Schema & { 'x-kubernetes-group-version-kind'?: { group: string; version: string; kind: string }[] };
 
-/** The schemas that a server publishes. Each group version's document is fetched once, when first needed. */
+/** The schemas that a server has: a custom kind's from its CRD, and any other's from the OpenAPI documents. */
 export class ServedKinds {
-  readonly #documents = new Map<string, Promise<Map<string, KindSchema['type']>>>();
+  readonly #documents = new Map<string, Promise<Map<string, Type>>>();
 
   constructor(
     private readonly client: Client,
@@ -23,42 +32,58 @@ export class ServedKinds {
   }
 
   async #find(name: KindName): Promise<KindSchema | undefined> {
-    try {
-      const { namespaced } = findBuiltInKind(name) ?? (await this.client.resolve(name));
-      const type = (await this.#document(name.apiVersion)).get(kindKey(name)) ?? this.bundled.find(name)?.type;
-      return { namespaced, type: type ?? objectType(undefined, this.bundled.metadata) };
-    } catch (error) {
-      if (error instanceof UnknownKindError) return undefined;
-      throw error;
+    const builtIn = this.bundled.find(name);
+    if (builtIn) {
+      const type = (await this.#document(name.apiVersion)).get(kindKey(name)) ?? builtIn.type;
+      return { ...builtIn, type, served: findBuiltInKind(name) };
     }
+    const kind = await this.client.resolve(name).catch((error: unknown) => {
+      if (!(error instanceof UnknownKindError)) throw error;
+    });
+    if (!kind) return undefined;
+    const crd = kind.group
+      ? await this.client.get(CustomResourceDefinition, `${kind.plural}.${kind.group}`).catch(ignoreUnreadable)
+      : undefined;
+    if (crd)
+      return crdKinds(crd.spec as CrdSpec, this.bundled.metadata).find(
+        ([served]) => kindKey(served) === kindKey(name),
+      )?.[1];
+    const type = (await this.#fetch(name.apiVersion)).get(kindKey(name));
+    return type && { namespaced: kind.namespaced, type };
   }
 
-  #document(apiVersion: string): Promise<Map<string, KindSchema['type']>> {
+  /** A built-in group's document changes only with the server's version, so it is fetched once. */
+  #document(apiVersion: string): Promise<Map<string, Type>> {
     const document = this.#documents.get(apiVersion) ?? this.#fetch(apiVersion);
     this.#documents.set(apiVersion, document);
     document.catch(() => this.#documents.delete(apiVersion));
     return document;
   }
 
-  async #fetch(apiVersion: string): Promise<Map<string, KindSchema['type']>> {
+  async #fetch(apiVersion: string): Promise<Map<string, Type>> {
     const path = `/openapi/v3/${groupOf(apiVersion) ? 'apis' : 'api'}/${apiVersion}`;
-    const document = await this.client.request({ path }).catch((error: unknown) => {
-      return error instanceof ApiError && error.code === 403 ? undefined : ignoreNotFound(error);
-    });
-    const schemas = withoutProse(getField(getField(document, 'components'), 'schemas') ?? {});
+    const document = await this.client.request({ path }).catch(ignoreUnreadable);
+    const schemas = withoutProse(valueAt(document, ['components', 'schemas']) ?? {});
     const resolve = (reference: string): Schema | undefined =>
       getField(schemas, reference.split('/').at(-1)!) as Schema | undefined;
     const entries = Object.values(schemas).flatMap((schema) =>
       (schema['x-kubernetes-group-version-kind'] ?? []).map(({ group, version, kind }) => {
         const key = kindKey({ apiVersion: group ? `${group}/${version}` : version, kind });
-        return [key, schema.properties ? typeFromSchema(schema, resolve) : types.object({}, types.dyn)] as const;
+        return [
+          key,
+          schema.properties ? typeFromSchema(schema, resolve) : objectType(undefined, this.bundled.metadata),
+        ] as const;
       }),
     );
     return new Map(entries);
   }
 }
 
-/** Descriptions are nine tenths of a document, and it is kept for as long as the process runs. */
+function ignoreUnreadable(error: unknown): undefined {
+  return error instanceof ForbiddenError ? undefined : ignoreNotFound(error);
+}
+
+/** Descriptions are most of a document, which is kept for as long as the process runs. */
 function withoutProse(schemas: unknown): Record<string, Published> {
   const text = JSON.stringify(schemas, (key, value: unknown) =>
     key === 'description' && typeof value === 'string' ? undefined : value,

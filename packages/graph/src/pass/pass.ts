@@ -10,6 +10,8 @@ import { evaluate, EvaluationError, fill, Missing, truthOf, type Evaluate } from
 import { identify, renderLookup, renderObjects, type Locals, type Lookup } from './objects.js';
 import type { Wait } from './wait.js';
 
+export const FAILED = 'has failed';
+
 /** How far a node has come in this pass. With neither `excluded` nor `wait`, its readers may go on. */
 export interface Outcome {
   /** What expressions see of it. An object that exists is seen even while it is not ready. */
@@ -39,8 +41,9 @@ export class Pass {
 
   constructor(
     readonly graph: Graph,
-    { apiVersion, kind, metadata, spec }: Manifest,
+    readonly instance: Manifest,
   ) {
+    const { apiVersion, kind, metadata, spec } = instance;
     // An instance that was cached before its CRD gained a default does not have it yet.
     this.#instance = { apiVersion, kind, metadata, spec: withDefaults(spec, graph.specSchema) ?? {} };
     this.#namespace = metadata.namespace;
@@ -106,8 +109,9 @@ export class Pass {
     this.outcomes.set(node, { value: this.#show(node, objects), wait: { subject: node.id, because } });
   }
 
-  fail(node: ResourceNode, objects: readonly Manifest[], message: string): void {
-    this.#stop(node, new EvaluationError(message), this.#show(node, objects));
+  /** Records that a resource's step could not be carried out. The driver reports why. */
+  fail(node: ResourceNode, objects: readonly Manifest[]): void {
+    this.hold(node, objects, FAILED);
   }
 
   /** The computed fields that have a value. */
@@ -231,7 +235,7 @@ export class Pass {
     else
       this.outcomes.set(node, {
         value,
-        wait: { subject, because: 'has failed' },
+        wait: { subject, because: FAILED },
         error: `${subject}: ${error.message}`,
       });
   }

@@ -1,9 +1,9 @@
-import type { Condition, ConditionInput, KubeObject } from '@sdk/core';
+import type { Condition, ConditionInput, Manifest } from '@sdk/core';
 import { conditionsOf, getField, isMap, withCondition, type JsonMap } from '@sdk/core/internal';
 import type { CustomCondition } from '../compile/graph.js';
-import { BUILT_IN_CONDITIONS } from '../definition/names.js';
+import { BUILT_IN_CONDITIONS, SUSPENDED_CONDITION } from '../definition/names.js';
 import { EvaluationError, Missing, wrongType } from './fill.js';
-import type { Pass } from './pass.js';
+import { FAILED, type Pass } from './pass.js';
 import { describeWait, summarize } from './wait.js';
 
 export type InstanceState = 'ACTIVE' | 'IN_PROGRESS' | 'FAILED' | 'DELETING' | 'ERROR';
@@ -18,12 +18,13 @@ export interface Setbacks {
 }
 
 /** The status of an instance after a pass, and the message of its error if it has one. */
-export function statusAfter(pass: Pass, instance: KubeObject, setbacks: Setbacks): { status: JsonMap; error?: string } {
+export function statusAfter(pass: Pass, setbacks: Setbacks): { status: JsonMap; error?: string } {
+  const { instance } = pass;
   const outcomes = pass.graph.nodes.map((node) => ({ node, ...pass.outcomes.get(node) }));
   const say = (sentences: readonly string[]): string => pass.redact(summarize(sentences));
   const errors = outcomes.flatMap(({ error }) => error ?? []);
-  const waits = outcomes.flatMap(({ node, wait, error }) =>
-    wait && !error && node.role !== 'status' ? describeWait(wait) : [],
+  const waits = outcomes.flatMap(({ node, wait }) =>
+    wait && wait.because !== FAILED && node.role !== 'status' ? describeWait(wait) : [],
   );
   const trouble = [...errors, ...setbacks.errors];
   const pending = [...waits, ...setbacks.waits];
@@ -37,7 +38,7 @@ export function statusAfter(pass: Pass, instance: KubeObject, setbacks: Setbacks
   const state: InstanceState =
     trouble.length > 0 ? 'ERROR' : setbacks.failed ? 'FAILED' : unready ? 'IN_PROGRESS' : 'ACTIVE';
   const status = {
-    observedGeneration: instance.metadata.generation,
+    observedGeneration: generationOf(instance),
     ...pass.status(),
     state,
     conditions: custom?.conditions ?? builtIn,
@@ -49,7 +50,7 @@ type Unmet = Omit<ConditionInput, 'type'>;
 
 /** kro's four conditions. One that is not named as unmet is true, and `Ready` repeats the first that is not. */
 export function builtInConditions(
-  instance: KubeObject,
+  instance: Manifest,
   unmet: { resolved?: Unmet | undefined; ready?: Unmet | undefined },
 ): Condition[] {
   const inputs: ConditionInput[] = [
@@ -61,15 +62,15 @@ export function builtInConditions(
   return stamp(instance, inputs);
 }
 
-function stamp(instance: KubeObject, inputs: readonly ConditionInput[]): Condition[] {
+function stamp(instance: Manifest, inputs: readonly ConditionInput[]): Condition[] {
   const old = conditionsOf(instance);
   const before = (type: string): Condition[] => old.filter((condition) => condition.type === type).slice(0, 1);
-  return inputs.flatMap((input) => withCondition(before(input.type), input, instance.metadata.generation));
+  return inputs.flatMap((input) => withCondition(before(input.type), input, generationOf(instance)));
 }
 
 function customConditions(
   pass: Pass,
-  instance: KubeObject,
+  instance: Manifest,
   builtIn: readonly Condition[],
 ): { conditions: Condition[]; errors: string[] } {
   const inputs = new Map<string, ConditionInput>();
@@ -93,8 +94,14 @@ function customConditions(
   // Nobody knows which computed types a skipped entry would give, so all that may be its own stay.
   const mayBeSkipped = (type: string): boolean =>
     skipped.some(({ types }) => types.has(type) || !BUILT_IN_CONDITIONS.includes(type));
-  const kept = conditionsOf(instance).filter(({ type }) => !inputs.has(type) && mayBeSkipped(type));
+  const kept = conditionsOf(instance).filter(
+    ({ type }) => !inputs.has(type) && type !== SUSPENDED_CONDITION && mayBeSkipped(type),
+  );
   return { conditions: [...stamp(instance, [...inputs.values()]), ...kept], errors };
+}
+
+function generationOf({ metadata }: Manifest): number | undefined {
+  return getField(metadata, 'generation') as number | undefined;
 }
 
 function toInput(value: unknown): ConditionInput | undefined {

@@ -1,0 +1,70 @@
+import type { Client, KindName } from '@sdk/core';
+import { formatProblem, groupKindOf } from '@sdk/core/internal';
+import { compileGraph, kindsUsedBy } from '../compile/compile.js';
+import type { Graph } from '../compile/graph.js';
+import { toProblems } from '../definition/place.js';
+import { crdKinds, kindKey, withKinds, type KindCatalog } from '../kinds/kind-schema.js';
+import { ServedKinds } from '../kinds/served.js';
+import { isEstablished, type Crd } from './crds.js';
+
+const MOST_PROBLEMS_SHOWN = 20;
+
+/** A spec, compiled against the cluster as it is now. */
+export interface Compilation {
+  readonly graph: Graph | undefined;
+  /** Errors, or else warnings. Empty if there are none. */
+  readonly message: string;
+  /** All that is wrong is that some kinds are not installed. */
+  readonly waitsForKinds: boolean;
+}
+
+/** Compiles specs against the kinds that the cluster serves. */
+export class ClusterCompiler {
+  readonly #served: ServedKinds;
+
+  constructor(
+    client: Client,
+    private readonly bundled: KindCatalog,
+    private readonly findCrd: (kind: KindName) => Crd | undefined,
+    private readonly allowed: ReadonlySet<string> | undefined,
+  ) {
+    this.#served = new ServedKinds(client, bundled);
+  }
+
+  /** Changes whenever compiling the spec again might give another result. */
+  versionOfKinds(spec: unknown): string {
+    const crds = new Set(kindsUsedBy(spec).flatMap((kind) => this.findCrd(kind) ?? []));
+    return [...crds].map((crd) => `${crd.metadata.uid}/${crd.metadata.generation}/${isEstablished(crd)}`).join();
+  }
+
+  async compile(spec: unknown): Promise<Compilation> {
+    const used = [...new Map(kindsUsedBy(spec).map((kind) => [kindKey(kind), kind])).values()];
+    const custom = used.flatMap((kind) => this.findCrd(kind) ?? []).filter(isEstablished);
+    const kinds = withKinds(
+      await this.#served.catalog(used.filter((kind) => !this.findCrd(kind))),
+      custom.flatMap((crd) => crdKinds(crd.spec, this.bundled.metadata)),
+    );
+    const { graph, findings } = compileGraph(spec, {
+      kinds,
+      unknownKinds: 'error',
+      forbid: (kind) => this.#forbid(kind),
+    });
+    const shown = findings.filter(({ severity }) => Boolean(graph) || severity === 'error');
+    const lines = toProblems(shown, { value: { spec } }).map((problem) =>
+      formatProblem(problem).replace(/\n +/g, ': '),
+    );
+    const more = lines.length - MOST_PROBLEMS_SHOWN;
+    return {
+      graph,
+      message: [...lines.slice(0, MOST_PROBLEMS_SHOWN), ...(more > 0 ? [`and ${more} more`] : [])].join('\n'),
+      waitsForKinds: !graph && shown.every(({ unknownKind }) => unknownKind),
+    };
+  }
+
+  #forbid(kind: KindName): string | undefined {
+    const { allowed } = this;
+    const groupKind = groupKindOf(kind);
+    if (!allowed || allowed.has(groupKind) || allowed.has(groupKind.replace(/^[^.]+/, '*'))) return undefined;
+    return `this operator does not let graphs create ${groupKind}. It allows: ${[...allowed].join(', ') || 'nothing'}.`;
+  }
+}

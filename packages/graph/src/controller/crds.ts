@@ -1,0 +1,43 @@
+import { getCondition, type CachedKind, type JsonSchema, type KindName, type KubeObject } from '@sdk/core';
+import { formatPath, groupKindOf } from '@sdk/core/internal';
+import type { Graph } from '../compile/graph.js';
+import type { CrdSpec } from '../kinds/kind-schema.js';
+import { breakingChanges } from '../schema/breaking.js';
+
+export interface Crd extends KubeObject {
+  spec: CrdSpec;
+}
+
+export function groupKindOfCrd({ spec }: Crd): string {
+  return `${spec.names.kind}.${spec.group}`;
+}
+
+export function isEstablished(crd: Crd): boolean {
+  return getCondition(crd, 'Established')?.status === 'True';
+}
+
+/** Finds the CRD of a kind. Of two that claim one kind, the server accepts only the first. */
+export function crdFinder(crds: CachedKind<Crd>): (kind: KindName) => Crd | undefined {
+  const byGroupKind = crds.index(groupKindOfCrd);
+  return (kind) => {
+    const found = byGroupKind(groupKindOf(kind));
+    return found.find(isEstablished) ?? found[0];
+  };
+}
+
+/**
+ * What would break if the graph's CRD replaced this one, as sentences.
+ *
+ * Status counts only after an edit. Its types are inferred, so they also move when another kind's schema does, and may
+ * differ from what kro inferred; nobody could answer a refusal of those.
+ */
+export function breakingEdits({ spec }: Crd, graph: Graph, { edited }: { edited: boolean }): string[] {
+  const version = spec.versions.find(({ name }) => `${spec.group}/${name}` === graph.kind.apiVersion);
+  if (!version) return [`the version ${spec.versions.map(({ name }) => name).join(', ')} is removed`];
+  const before = version.schema?.openAPIV3Schema?.properties ?? {};
+  const parts: [string, JsonSchema][] = [['spec', graph.specSchema]];
+  if (edited) parts.push(['status', graph.statusSchema]);
+  return parts
+    .flatMap(([name, after]) => breakingChanges(before[name] ?? {}, after, [name]))
+    .map(({ path, message }) => `${formatPath(path).replaceAll('["*"]', '[*]')} ${message}`);
+}

@@ -1,0 +1,57 @@
+import type { ConditionInput } from '@sdk/core';
+import { conditionsOf, withCondition } from '@sdk/core/internal';
+import { resourceDependencies, type Graph } from '../compile/graph.js';
+import type { GraphDefinitionStatus, StoredGraphDefinition } from '../definition/definition.js';
+
+/** A condition that does not hold. */
+export interface Unmet {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Where a definition stands after a pass. */
+export interface Standing {
+  /** What its instances are run with: the present spec, or the last accepted one. */
+  graph?: Graph | undefined;
+  lastAccepted: GraphDefinitionStatus['lastAccepted'];
+  warnings?: string | undefined;
+  refused?: Unmet | undefined;
+  kindUnready?: Unmet | undefined;
+  serving: boolean;
+  /** Its instances hold up its deletion. */
+  deleting?: Unmet | undefined;
+}
+
+export function definitionStatus(definition: StoredGraphDefinition, standing: Standing): GraphDefinitionStatus {
+  const { graph, lastAccepted, warnings, refused, kindUnready, serving, deleting } = standing;
+  const { generation } = definition.metadata;
+  const condition = (type: string, reason: string, unmet: Unmet | undefined, message?: string): ConditionInput =>
+    unmet ? { type, status: false, ...unmet } : { type, status: true, reason, message };
+  const idle = { reason: 'NotServing', message: 'instances are not being run' };
+  const inputs = [
+    condition('GraphAccepted', 'Valid', refused, warnings),
+    condition('KindReady', 'Established', kindUnready),
+    condition('ControllerReady', 'Running', serving ? undefined : idle),
+    condition('Ready', 'Ready', deleting ?? refused ?? kindUnready),
+  ];
+  const old = conditionsOf(definition);
+  return {
+    observedGeneration: generation,
+    state: serving ? 'Active' : 'Inactive',
+    conditions: inputs.flatMap((input) =>
+      withCondition(
+        old.filter(({ type }) => type === input.type),
+        input,
+        generation,
+      ),
+    ),
+    topologicalOrder: graph && [...graph.resources.keys()],
+    resources:
+      graph &&
+      [...graph.resources.values()].map((node) => {
+        const dependencies = resourceDependencies(node).map(({ id }) => ({ id }));
+        return { id: node.id, ...(dependencies.length > 0 && { dependencies }) };
+      }),
+    lastAccepted,
+  };
+}

@@ -1,0 +1,247 @@
+import { ApiError, ConflictError, getCondition } from '@sdk/core';
+import type { CachedKind, Manifest, Pass, Runtime, UntypedKind } from '@sdk/core';
+import { applyIfChanged, createMergePatch, keyOf } from '@sdk/core/internal';
+import { CustomResourceDefinition } from '@sdk/core/kinds';
+import type { Readers } from '@sdk/status';
+import type { Graph } from '../compile/graph.js';
+import { instanceKind } from '../compile/instance-crd.js';
+import type { StoredGraphDefinition } from '../definition/definition.js';
+import { annotations, labels } from '../definition/names.js';
+import type { Locks } from '../instance/locks.js';
+import { definitionLabels, labelValue } from '../instance/marks.js';
+import type { Serving } from '../instance/run.js';
+import { InstanceServer } from '../instance/server.js';
+import { kindKey } from '../kinds/kind-schema.js';
+import { summarize } from '../pass/wait.js';
+import { acceptedSpec, acceptSpec } from './accepted.js';
+import type { ClusterCompiler, Compilation } from './compiler.js';
+import { breakingEdits, isEstablished, type Crd } from './crds.js';
+import { definitionStatus, type Standing, type Unmet } from './definition-status.js';
+
+const CRD_MANAGER = 'kro.run/definition';
+const MOST_INSTANCES_NAMED = 5;
+
+type DefinitionPass = Pass<StoredGraphDefinition>;
+
+/** What all definitions of an operator share. */
+export interface Engine {
+  readonly runtime: Runtime;
+  readonly compiler: ClusterCompiler;
+  readonly crds: CachedKind<Crd>;
+  readonly findCrd: (kind: UntypedKind) => Crd | undefined;
+  /** Whether a definition whose name has this label value exists. */
+  readonly exists: (nameLabel: string) => boolean;
+  readonly locks: Locks;
+  readonly readers: Readers;
+  readonly alwaysUseReaders: boolean;
+  readonly concurrency: number | undefined;
+  readonly wake: (name: string) => void;
+}
+
+/** One definition, from its first pass to its deletion: its CRD, its compiled spec and its instances' controller. */
+export class ServedDefinition {
+  readonly #compiled = new Map<string, { version: string; result: Compilation }>();
+  #server: InstanceServer | undefined;
+  #serverCrd: string | undefined;
+  #serving: Serving | undefined;
+  #deleting = false;
+  #closed = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  async reconcile(pass: DefinitionPass): Promise<void> {
+    this.#write(pass, await this.#settle(pass));
+  }
+
+  /** A definition stays, and goes on serving, for as long as it has instances: only it can take their finalizer off. */
+  async finalize(pass: DefinitionPass): Promise<void> {
+    this.#deleting = true;
+    const standing = await this.#settle(pass);
+    const instances = this.#server?.instances;
+    if (instances?.list().length === 0) await this.#stop();
+    // An instance that came while the controller stopped may have got its finalizer.
+    const left = instances?.list() ?? [];
+    if (left.length === 0) return;
+    if (!this.#server) this.engine.wake(pass.name);
+    const names = left.slice(0, MOST_INSTANCES_NAMED).map(({ metadata }) => keyOf(metadata));
+    const message = `waiting for its instances to be deleted: ${names.join(', ')}${left.length > names.length ? ' and more' : ''}`;
+    pass.keepFinalizer();
+    this.#write(pass, { ...standing, deleting: { reason: 'InstancesExist', message } });
+  }
+
+  /** The definition is gone. A pass that is still under way must not start its instances' controller again. */
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.#stop();
+  }
+
+  async #stop(): Promise<void> {
+    const server = this.#server;
+    this.#server = undefined;
+    await server?.stop();
+  }
+
+  async #settle(pass: DefinitionPass): Promise<Standing> {
+    const { object: definition } = pass;
+    await this.engine.crds.whenSynced({ signal: pass.signal });
+    const wanted = instanceKind(definition.spec.schema);
+    const standing: Standing = { lastAccepted: definition.status?.lastAccepted, serving: false };
+    const current = await this.#compile('current', definition.metadata.generation, definition.spec);
+    if (current.graph) standing.warnings = current.message;
+    else
+      standing.refused = {
+        reason: current.waitsForKinds ? 'WaitingForKind' : 'InvalidResourceGraph',
+        message: current.message,
+      };
+
+    // Two definitions of one kind must not both find its CRD free.
+    const crd = await this.engine.locks.hold(`${wanted.plural}.${wanted.group}`, () =>
+      this.#install(pass, wanted, current.graph, standing),
+    );
+    standing.kindUnready ??= kindProblem(crd);
+    if (!crd || !isEstablished(crd)) {
+      await this.#stop();
+      return standing;
+    }
+    const { graph, refused } = standing;
+    if (graph && refused)
+      standing.refused = {
+        ...refused,
+        message: `${refused.message}\nGeneration ${standing.lastAccepted?.generation} keeps serving.`,
+      };
+    await this.#serve(pass, { ...wanted, plural: crd.spec.names.plural }, crd, standing);
+    return { ...standing, serving: graph !== undefined };
+  }
+
+  /** Chooses the graph to serve, and brings the CRD in line with it. Gives the CRD, if it is this definition's. */
+  async #install(
+    pass: DefinitionPass,
+    kind: UntypedKind,
+    graph: Graph | undefined,
+    standing: Standing,
+  ): Promise<Crd | undefined> {
+    const { object: definition } = pass;
+    let crd = this.engine.findCrd(kind) ?? this.engine.crds.get({ name: `${kind.plural}.${kind.group}` });
+    standing.kindUnready = crd && this.#conflict(definition, kind, crd);
+    if (standing.kindUnready || (!crd && this.#deleting)) return undefined;
+    if (graph) {
+      const result = breaking(definition, crd, graph) ?? (await this.#apply(pass, graph, crd));
+      if ('reason' in result) standing.refused = standing.kindUnready = result;
+      else {
+        Object.assign(standing, { graph, lastAccepted: acceptSpec(definition) });
+        this.#compiled.delete('accepted');
+        return result;
+      }
+    }
+    const { lastAccepted } = standing;
+    const earlier = acceptedSpec(lastAccepted);
+    standing.graph = earlier ? (await this.#compile('accepted', lastAccepted?.generation, earlier)).graph : undefined;
+    if (standing.graph && !crd) {
+      const result = await this.#apply(pass, standing.graph, undefined);
+      if (!('reason' in result)) crd = result;
+    }
+    return crd;
+  }
+
+  #conflict(definition: StoredGraphDefinition, kind: UntypedKind, { metadata, spec }: Crd): Unmet | undefined {
+    const owner = metadata.labels?.[labels.definitionName];
+    const because = (text: string): Unmet => ({ reason: 'Conflict', message: `the CRD ${metadata.name} ${text}` });
+    if (!owner) return because('exists, and was not made from a definition');
+    if (owner !== labelValue(definition.metadata.name) && this.engine.exists(owner))
+      return because(`belongs to the definition ${owner}`);
+    if (spec.names.kind !== kind.kind) return because(`serves the kind ${spec.names.kind}`);
+    if ((spec.scope !== 'Cluster') !== kind.namespaced)
+      return because(`has the scope ${spec.scope}, which cannot change. Delete it first.`);
+    return undefined;
+  }
+
+  async #apply(pass: DefinitionPass, graph: Graph, live: Crd | undefined): Promise<Crd | Unmet> {
+    if (live?.metadata.deletionTimestamp) return live;
+    const { metadata, spec } = graph.crd as Manifest & Pick<Crd, 'spec'>;
+    const manifest = {
+      ...graph.crd,
+      metadata: {
+        ...metadata,
+        name: live?.metadata.name ?? metadata.name,
+        labels: { ...metadata.labels, ...definitionLabels(pass.object) },
+      },
+      spec: { ...spec, names: { ...spec.names, plural: live?.spec.names.plural ?? spec.names.plural } },
+    };
+    try {
+      return (
+        await applyIfChanged(pass.client, CustomResourceDefinition, manifest, live, { fieldManager: CRD_MANAGER })
+      ).object as unknown as Crd;
+    } catch (error) {
+      if (!(error instanceof ApiError) || error instanceof ConflictError || error.code === 429) throw error;
+      // The fault may lie with a right, a webhook or the server, and no event tells when that is mended.
+      if (error.code !== 422) pass.requeueAfter('30s');
+      return { reason: 'CrdRefused', message: error.message };
+    }
+  }
+
+  async #compile(slot: 'current' | 'accepted', generation: number | undefined, spec: unknown): Promise<Compilation> {
+    const version = `${generation} ${this.engine.compiler.versionOfKinds(spec)}`;
+    const known = [...this.#compiled.values()].find((entry) => entry.version === version && entry.result.graph);
+    const result = known?.result ?? (await this.engine.compiler.compile(spec));
+    this.#compiled.set(slot, { version, result });
+    return result;
+  }
+
+  async #serve(pass: DefinitionPass, kind: UntypedKind, crd: Crd, { graph, refused }: Standing): Promise<void> {
+    const { runtime, locks, concurrency, alwaysUseReaders } = this.engine;
+    const optedIn = alwaysUseReaders || pass.object.metadata.annotations?.[annotations.readiness] === 'readers';
+    const readers = optedIn ? this.engine.readers : undefined;
+    // A graph is usually lost with the CRD of a child, whose watch would then fail for ever.
+    if (this.#serverCrd !== crd.metadata.uid || (this.#serving && !graph)) await this.#stop();
+    if (graph !== this.#serving?.graph || readers !== this.#serving?.readers) {
+      const kinds = [...(graph?.resources.values() ?? [])]
+        .filter(({ role }) => role === 'managed')
+        .map(({ served }) => served);
+      const childKinds = [...new Map(kinds.map((each) => [kindKey(each), each])).values()];
+      this.#serving = graph && { graph, readers, childKinds, definitionLabels: definitionLabels(pass.object) };
+    }
+    const serving = this.#serving ?? `its definition ${pass.name} cannot be run: ${refused?.message}`;
+    if (this.#closed) return;
+    if (this.#server) this.#server.serve(serving);
+    else {
+      // A CRD that an earlier definition left may not have this one's version; its instances must still be deletable.
+      const versions = crd.spec.versions.filter(({ served }) => served).map(({ name }) => name);
+      const version = versions.includes(kind.version) ? kind.version : (versions[0] ?? kind.version);
+      const served = { ...kind, version, apiVersion: `${kind.group}/${version}` };
+      this.#server = new InstanceServer(runtime, served, serving, { locks, concurrency });
+      this.#serverCrd = crd.metadata.uid;
+      const { name } = pass;
+      this.#server.instances.subscribe(({ type }) => type === 'deleted' && this.#deleting && this.engine.wake(name));
+    }
+    await this.#server.instances.whenSynced({ signal: pass.signal });
+  }
+
+  #write(pass: DefinitionPass, standing: Standing): void {
+    const status = definitionStatus(pass.object, standing);
+    const problem =
+      standing.refused ?? (standing.kindUnready?.reason === 'Conflict' ? standing.kindUnready : undefined);
+    if (problem && createMergePatch(pass.object.status, status) !== undefined) {
+      pass.log.warn(problem.message);
+      pass.event({ type: 'Warning', ...problem });
+    }
+    pass.edit((definition) => ({ ...definition, status }));
+  }
+}
+
+function breaking(definition: StoredGraphDefinition, crd: Crd | undefined, graph: Graph): Unmet | undefined {
+  const { metadata, status } = definition;
+  if (!crd || metadata.annotations?.[annotations.allowBreakingChanges] === 'true') return undefined;
+  const accepted = status?.lastAccepted?.generation;
+  const changes = breakingEdits(crd, graph, { edited: accepted !== undefined && accepted !== metadata.generation });
+  if (changes.length === 0) return undefined;
+  const message = `breaking change: ${summarize(changes)}. To make it anyway, annotate the definition with ${annotations.allowBreakingChanges}: "true".`;
+  return { reason: 'BreakingChange', message };
+}
+
+function kindProblem(crd: Crd | undefined): Unmet | undefined {
+  if (!crd) return { reason: 'Pending', message: 'the CRD is not installed' };
+  if (crd.metadata.deletionTimestamp) return { reason: 'Pending', message: 'the CRD is being deleted' };
+  const names = getCondition(crd, 'NamesAccepted');
+  if (names?.status === 'False') return { reason: 'Conflict', message: names.message };
+  return isEstablished(crd) ? undefined : { reason: 'Pending', message: 'the CRD is not established yet' };
+}
