@@ -140,4 +140,13 @@ export const argoRules: readonly Rule[] = [
       busy: [condition(/./, 'Unknown')],
     }),
   },
+  {
+    group,
+    kind: 'ArgoCD',
+    ...byState(
+      'status.phase',
+      { current: ['Available'], failed: ['Failed'] },
+      { failed: [condition('Reconciled', 'False')] },
+    ),
+  },
 ];

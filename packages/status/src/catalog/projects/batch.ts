@@ -125,4 +125,18 @@ export const batchRules: readonly Rule[] = [
       details: [text('status.lifecycleState'), text('status.error')],
     }),
   },
+  {
+    group: 'apps.kruise.io',
+    kind: 'BroadcastJob',
+    ...byState(
+      'status.phase',
+      { current: ['completed'], failed: ['failed'], suspended: ['paused'] },
+      { failed: [all(is('status.phase', 'completed'), `${count('status.failed')} > 0`)] },
+    ),
+  },
+  {
+    group: 'kueue.x-k8s.io',
+    kind: ['ClusterQueue', 'LocalQueue'],
+    ...bySigns({ current: [condition('Active')], suspended: [is('spec.stopPolicy', 'Hold', 'HoldAndDrain')] }),
+  },
 ];

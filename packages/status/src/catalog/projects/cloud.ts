@@ -33,6 +33,7 @@ const packageSource = 'crossplane/crossplane apis/pkg/v1/conditions.go';
 export const cloudRules: readonly Rule[] = [
   { group: '*.crossplane.io', ...managedResource },
   { group: '*.upbound.io', ...managedResource },
+  { group: '*.crossplane.io', kind: ['Usage', 'ClusterUsage'], ...bySigns({ current: [condition('Ready')] }) },
   {
     group: 'pkg.crossplane.io',
     kind: ['Provider', 'Configuration', 'Function'],

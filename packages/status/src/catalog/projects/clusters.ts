@@ -1,12 +1,14 @@
 import type { Rule } from '../../rules/rule.js';
 import { byCondition, bySigns, byState, type Convention } from '../conventions.js';
 import {
+  all,
   annotation,
   any,
   condition,
   count,
   is,
   isSet,
+  not,
   observed,
   text,
   wanted,
@@ -133,5 +135,21 @@ export const clusterRules: readonly Rule[] = [
     group: 'machineconfiguration.openshift.io',
     kind: 'MachineConfigPool',
     ...bySigns({ current: [condition('Updated')], failed: [condition(/Degraded$/)], busy: [condition('Updating')] }),
+  },
+  {
+    group: 'policy.open-cluster-management.io',
+    kind: ['Policy', 'ConfigurationPolicy', 'OperatorPolicy', 'CertificatePolicy'],
+    // A policy that enforces is NonCompliant until it has made its changes.
+    ...byState(
+      'status.compliant',
+      { current: ['Compliant'] },
+      {
+        failed: [all(is('status.compliant', 'NonCompliant'), not(is('spec.remediationAction', 'enforce', 'Enforce')))],
+        busy: [
+          `${count('status.lastEvaluatedGeneration', count('metadata.generation'))} < ${count('metadata.generation')}`,
+        ],
+        suspended: [is('spec.disabled', true)],
+      },
+    ),
   },
 ];

@@ -1,5 +1,5 @@
 import type { Rule } from '../../rules/rule.js';
-import { byCondition, bySigns } from '../conventions.js';
+import { byCondition, bySigns, byState } from '../conventions.js';
 import { annotated, condition, count, is, list, not, observed, wanted } from '../expressions.js';
 
 const kafka = 'kafka.strimzi.io';
@@ -78,5 +78,20 @@ export const messagingRules: readonly Rule[] = [
     ],
     source: 'rabbitmq/messaging-topology-operator api/v1beta1/conditions.go',
     ...byCondition('Ready'),
+  },
+  { group: 'kafka.banzaicloud.io', kind: 'KafkaCluster', ...byState('status.state', { current: ['ClusterRunning'] }) },
+  {
+    group: 'zookeeper.pravega.io',
+    kind: 'ZookeeperCluster',
+    ...bySigns({
+      current: [`${count('status.readyReplicas')} == ${count('spec.replicas', '3')}`],
+      failed: [condition('Error')],
+      busy: [condition('Upgrading')],
+    }),
+  },
+  {
+    group: 'camel.apache.org',
+    kind: 'Integration',
+    ...byState('status.phase', { current: ['Running'], failed: ['Error'] }, { current: [condition('Ready')] }),
   },
 ];

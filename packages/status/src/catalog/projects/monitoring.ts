@@ -65,4 +65,15 @@ export const monitoringRules: readonly Rule[] = [
       details: [text('status.scale.statusReplicas')],
     }),
   },
+  {
+    group: 'jaegertracing.io',
+    kind: 'Jaeger',
+    ...byState('status.phase', { current: ['Running'], failed: ['Failed'] }),
+  },
+  {
+    // The conditions of an Ansible operator: Running is True both during a run and after one that succeeded.
+    group: 'kiali.io',
+    kind: 'Kiali',
+    ...bySigns({ current: [condition('Running', 'True', { reason: ['Successful'] })], failed: [condition('Failure')] }),
+  },
 ];

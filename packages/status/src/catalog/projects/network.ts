@@ -43,8 +43,8 @@ function byEntries(path: string, ...current: Cel[]): Convention {
   });
 }
 
-// Controllers differ in which defaults they fill in when they repeat a reference.
-const sameParent = ['name', 'namespace', 'sectionName'].map((field) => {
+// A controller reports on all sections of its Gateway at once, and may or may not fill in the default namespace.
+const sameParent = ['name', 'namespace'].map((field) => {
   const [asked, reported] = [text(`parent.${field}`), text(`entry.parentRef.${field}`)];
   return any(`${asked} == ${reported}`, `'' in [${asked}, ${reported}]`);
 });
@@ -142,5 +142,15 @@ export const networkRules: readonly Rule[] = [
         failed: [`${list('status.domainStatus')}.exists(domain, ${text('domain.status')}.startsWith('Failed'))`],
       },
     ),
+  },
+  {
+    // Degraded is True for a while in every new one.
+    group: 'operator.openshift.io',
+    kind: 'IngressController',
+    ...bySigns({
+      current: [condition('Available')],
+      failed: [condition('Admitted', 'False')],
+      busy: [condition('Progressing'), condition('Degraded')],
+    }),
   },
 ];

@@ -124,6 +124,7 @@ export const securityRules: readonly Rule[] = [
   {
     group: externalSecrets,
     kind: ['SecretStore', 'ClusterSecretStore', 'PushSecret', 'ClusterPushSecret'],
+    source: `${externalSecretsTypes}/secretstore_types.go`,
     ...byCondition('Ready'),
   },
   {

@@ -141,6 +141,7 @@ export const workloadRules: readonly Rule[] = [
   {
     group: 'kubevirt.io',
     kind: 'VirtualMachine',
+    source: 'kubevirt/kubevirt staging/src/kubevirt.io/api/core/v1/types.go',
     ...bySigns({
       // One that is meant to be off is done when it is off.
       current: [any(is('status.ready', true), is('status.printableStatus', 'Stopped'))],
@@ -169,6 +170,7 @@ export const workloadRules: readonly Rule[] = [
   {
     group: 'kubevirt.io',
     kind: 'VirtualMachineInstanceMigration',
+    source: 'kubevirt/kubevirt staging/src/kubevirt.io/api/core/v1/types.go',
     ...byState('status.phase', { current: ['Succeeded'], failed: ['Failed'] }),
   },
   {

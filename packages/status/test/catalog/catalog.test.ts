@@ -1,0 +1,194 @@
+import { readFileSync } from 'node:fs';
+import { parseDocuments } from '@sdk/core/internal/input';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { catalog } from '../../src/catalog/index.js';
+import { createReaders, parseRules } from '../../src/index.js';
+import { matchesGroup } from '../../src/readers/reader.js';
+import { kindsOfRule } from '../../src/rules/rule.js';
+
+/** Copies a value, with `change` applied to every part of it, innermost first. */
+function rewrite(value, change, key = '') {
+  if (Array.isArray(value))
+    return change(
+      value.map((item) => rewrite(item, change)),
+      key,
+    );
+  if (value === null || typeof value !== 'object') return change(value, key);
+  return change(
+    Object.fromEntries(Object.entries(value).map(([name, item]) => [name, rewrite(item, change, name)])),
+    key,
+  );
+}
+
+function spellOut(value, key) {
+  if (key !== 'conditions' || typeof value !== 'string') return value;
+  return value.split(' | ').map((short) => {
+    const [, type, status, reason, generation, message] = /^(.+?)=(\w+)(?:\/(\w+))?(?:@(\d))?(?:: (.*))?$/.exec(short);
+    return JSON.parse(
+      JSON.stringify({ type, status, reason, message, observedGeneration: generation && Number(generation) }),
+    );
+  });
+}
+
+const [{ value: table }] = parseDocuments(readFileSync(new URL('cases.yaml', import.meta.url)), { file: 'cases.yaml' });
+const subjects = Object.entries(table).map(([name, rows]) => {
+  const [, kind, group] = /^(\w+)\.(.+)$/.exec(name);
+  const candidates = catalog.filter((rule) => matchesGroup(rule.group, group));
+  const rule =
+    candidates.find((candidate) => kindsOfRule(candidate).includes(kind)) ??
+    candidates.find((candidate) => !candidate.kind);
+  const cases = rows.map(([expected, status, { metadata, ...rest } = {}]) => ({
+    expected,
+    object: {
+      apiVersion: `${group}/v1`,
+      kind,
+      metadata: { name: 'a', generation: 2, ...metadata },
+      status: rewrite(typeof status === 'string' ? { conditions: status } : status, spellOut),
+      ...rest,
+    },
+  }));
+  return { name, rule, cases };
+});
+
+const readers = createReaders();
+const catalogAlone = createReaders([], { builtins: false });
+
+async function judge(object): Promise<string> {
+  const { status, suspended } = await readers.read(object);
+  return suspended ? `${status} suspended` : status;
+}
+
+const getsNoStatus = /^CronWorkflow\.|\.(networking|security|telemetry|extensions)\.istio\.io$/;
+
+describe.each(subjects)('$name', ({ name, rule, cases }) => {
+  const judged = cases.filter(({ expected }) => expected !== 'Declined');
+  const done = judged.filter(({ expected }) => expected === 'Current').map(({ object }) => object);
+
+  it('gives the expected verdicts, for every kind of its rule', async () => {
+    for (const { expected, object } of cases) {
+      const label = JSON.stringify(object);
+      if (expected === 'Declined') {
+        expect([(await catalogAlone.read(object)).status, await judge(object)], label).toEqual(['Unknown', 'Current']);
+        continue;
+      }
+      for (const kind of [object.kind, ...kindsOfRule(rule)])
+        expect(await judge({ ...object, kind }), label).toBe(expected);
+    }
+  });
+
+  it('waits for a first status, unless the kind gets none', async () => {
+    for (const status of [undefined, null, {}, { conditions: [] }]) {
+      const fresh = { ...done[0], spec: { ...done[0].spec, forProvider: {} }, status };
+      expect(await judge(fresh)).toBe(getsNoStatus.test(name) ? 'Current' : 'InProgress');
+    }
+  });
+
+  it('is not Current on the status of an older generation, or while it is deleted', async () => {
+    for (const object of done) {
+      expect(await judge({ ...object, status: { ...object.status, observedGeneration: 1 } })).toBe('InProgress');
+      expect(await judge({ ...object, metadata: { deletionTimestamp: '2030-01-01T00:00:00Z' } })).toBe('Terminating');
+    }
+  });
+
+  it('gives the same verdict whatever the order of its lists', async () => {
+    const reverse = (value) => (Array.isArray(value) ? value.toReversed() : value);
+    for (const { object } of judged)
+      expect(await readers.read(rewrite(object, reverse))).toEqual(await readers.read(object));
+  });
+
+  it('skips conditions that a later generation has superseded', async () => {
+    const withLeftovers = (value, key) =>
+      key === 'conditions' && Array.isArray(value) && !name.startsWith('HTTPProxy')
+        ? value.flatMap((entry) => [
+            { ...entry, status: entry.status === 'True' ? 'False' : 'True', observedGeneration: 1 },
+            entry,
+          ])
+        : value;
+    for (const { expected, object } of judged) expect(await judge(rewrite(object, withLeftovers))).toBe(expected);
+  });
+
+  it('can be evaluated with any fields missing or null', async () => {
+    const objects = fc.constantFrom(...judged.map(({ object }) => object));
+    const damage = fc.infiniteStream(fc.constantFrom('keep', 'keep', 'keep', 'drop', 'null'));
+    await fc.assert(
+      fc.asyncProperty(objects, damage, async (object, choices) => {
+        const harm = (value, key) => (key ? { keep: value, drop: undefined, null: null }[choices.next().value] : value);
+        const damaged = JSON.parse(JSON.stringify(rewrite({ spec: object.spec, status: object.status }, harm)));
+        const verdict = await readers.read({ ...object, spec: undefined, status: undefined, ...damaged });
+        expect(verdict.message, JSON.stringify(damaged)).not.toContain('expression failed');
+      }),
+      { seed: 1, numRuns: 30 },
+    );
+  });
+});
+
+it('has a case that is Current for every rule, and one that is Failed for every rule that can fail', () => {
+  const lacks = (rule, status) =>
+    !subjects.some((subject) => subject.rule === rule && subject.cases.some(({ expected }) => expected === status));
+  const untested = catalog.filter((rule) => lacks(rule, 'Current') || (rule.failed && lacks(rule, 'Failed')));
+  expect(untested.map(({ group, kind }) => [group, kind])).toEqual([]);
+});
+
+it('is valid as a file of rules, with no kind claimed twice', async () => {
+  const reader = await parseRules(JSON.stringify(catalog));
+  expect(reader.supports({ apiVersion: 'cert-manager.io/v1', kind: 'Certificate' })).toBe(true);
+});
+
+it.each([
+  [
+    'kafka.strimzi.io',
+    'Kafka',
+    { conditions: 'Warning=True: old field | NotReady=True/Timeout: no brokers' },
+    'NotReady=True (Timeout): no brokers',
+  ],
+  [
+    'gateway.networking.k8s.io',
+    'HTTPRoute',
+    { parents: [{ conditions: 'Accepted=True | ResolvedRefs=False: no web' }] },
+    'ResolvedRefs=False: no web',
+  ],
+  [
+    'cert-manager.io',
+    'Certificate',
+    { conditions: 'Issuing=False/Failed: rate limited' },
+    'Issuing=False (Failed): rate limited',
+  ],
+  [
+    'velero.io',
+    'Backup',
+    { phase: 'FailedValidation', validationErrors: ['no location'] },
+    'FailedValidation: no location',
+  ],
+  [
+    'constraints.gatekeeper.sh',
+    'Any',
+    { byPod: [{ errors: [{ message: 'bad' }] }, { errors: [{ message: 'bad' }] }] },
+    'bad',
+  ],
+  [
+    'networking.istio.io',
+    'Sidecar',
+    { validationMessages: [{ level: 'ERROR', type: { code: 'IST0101' } }] },
+    'IST0101',
+  ],
+])('says what stands in the way: %s %s', async (group, kind, status, message) => {
+  const object = { apiVersion: `${group}/v1`, kind, metadata: { name: 'a' }, status: rewrite(status, spellOut) };
+  expect(await readers.read(object)).toMatchObject({ status: 'Failed', message });
+});
+
+it("does not take a proxy's old verdict for the present one", async () => {
+  const status = rewrite({ currentStatus: 'valid', conditions: 'Valid=True@1' }, spellOut);
+  expect(
+    await judge({ apiVersion: 'projectcontour.io/v1', kind: 'HTTPProxy', metadata: { generation: 2 }, status }),
+  ).toBe('InProgress');
+});
+
+it('is listed in the manual, each rule with its source', () => {
+  const rows = readFileSync(new URL('../../../../docs/status-catalog.md', import.meta.url), 'utf8').split('\n');
+  const isListed = (rule) => {
+    const cells = [rule.group, kindsOfRule(rule).join(', ') || 'all', rule.source ?? 'not checked'];
+    return rows.some((row) => cells.every((cell) => row.replaceAll('`', '').includes(cell)));
+  };
+  expect(catalog.filter((rule) => !isListed(rule)).map(({ group, kind }) => [group, kind])).toEqual([]);
+});
