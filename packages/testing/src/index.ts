@@ -9,4 +9,4 @@ export { eventually, type EventuallyOptions } from './eventually.js';
 export type { FaultControls, FaultOptions } from './faults/proxy.js';
 export type { ProxiedRequest, RequestMatch } from './faults/request.js';
 export type { Fault, FaultRule, Injection } from './faults/rules.js';
-export type { Behavior, SimulationOptions, SimulationTarget } from './node/behavior.js';
+export type { Behavior, SimulatedFile, SimulationOptions, SimulationTarget } from './node/behavior.js';

@@ -39,12 +39,17 @@ export interface SimulationTarget {
   image?: string;
 }
 
+/** A file in a simulated container: its text, its bytes, so many bytes of filler, or `null` for one that is missing. */
+export type SimulatedFile = string | { base64: string } | { size: number } | null;
+
 /** Details of a Pod's {@link Behavior}. */
 export interface SimulationOptions {
   /** The one container or init container that behaves so. By default all containers do, and init containers succeed. */
   container?: string | undefined;
   /** For `crash` and `fail`. The default is 1. */
   exitCode?: number | undefined;
+  /** What `cat` gives through exec, by path. Any other file holds two lines that say that it is simulated. */
+  files?: Readonly<Record<string, SimulatedFile>> | undefined;
 }
 
 /** What is asked of one object. It comes from an annotation, so `behavior` may be anything. */
@@ -89,4 +94,12 @@ function annotated({ annotations = {} }: Metadata): Script | undefined {
   if (behavior === undefined) return undefined;
   const exitCode = Math.trunc(Number(annotations[`${SIMULATE}-exit-code`])) || undefined;
   return { behavior, container: annotations[`${SIMULATE}-container`], exitCode };
+}
+
+/** The files of a Pod: those of its script, and over them those of its annotation, a JSON map of the same form. */
+export function filesOf({ annotations }: Metadata, script: Script | undefined): Record<string, SimulatedFile> {
+  return {
+    ...script?.files,
+    ...(JSON.parse(annotations?.[`${SIMULATE}-files`] ?? '{}') as SimulationOptions['files']),
+  };
 }

@@ -5,7 +5,7 @@ export const NODE_NAME = 'simulated-node';
 export const PROVISIONER = 'opsdk.dev/simulated';
 
 /** Creates the Node, ready for ever, and the default StorageClass. */
-export async function registerNode(client: Client): Promise<void> {
+export async function registerNode(client: Client, kubeletPort: number): Promise<void> {
   const { gitVersion } = (await client.request({ path: '/version' })) as { gitVersion: string };
   const labels = { 'kubernetes.io/hostname': NODE_NAME, 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
   const node = await client.create(Node, { metadata: { name: NODE_NAME, labels } });
@@ -16,6 +16,7 @@ export async function registerNode(client: Client): Promise<void> {
     capacity,
     allocatable: capacity,
     addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
+    daemonEndpoints: { kubeletEndpoint: { Port: kubeletPort } },
     conditions: [{ ...ready, lastHeartbeatTime: now, lastTransitionTime: now }],
     nodeInfo: { kubeletVersion: gitVersion, operatingSystem: 'linux', architecture: 'amd64' },
   };

@@ -2,6 +2,7 @@ import { createClient, type Kind, type KubeObject } from '@sdk/core';
 import { Namespace, PersistentVolume, PersistentVolumeClaim, Pod, Service, StorageClass } from '@sdk/core/kinds';
 import { type Script, scriptFor } from './behavior.js';
 import { Follower, type FollowerHooks } from './follower.js';
+import { startKubelet } from './kubelet.js';
 import { syncService } from './load-balancers.js';
 import { hasEnded } from './pod-status.js';
 import { syncPod } from './pods.js';
@@ -13,7 +14,6 @@ export async function startNode(kubeconfig: string, log: (message: string) => vo
   const stop = new AbortController();
   const { signal } = stop;
   const client = (await createClient({ kubeconfig })).with({ signal, fieldManager: 'simulated-node' });
-  await registerNode(client);
 
   // The namespace is read afresh, so that a rule holds for every object that is created after it was set.
   async function scriptOf({ kind, metadata }: KubeObject, images: string[] = []): Promise<Script | undefined> {
@@ -21,13 +21,21 @@ export async function startNode(kubeconfig: string, log: (message: string) => vo
     return scriptFor(kind, metadata, images, namespace.metadata);
   }
 
+  function scriptOfPod(pod: Pod): Promise<Script | undefined> {
+    return scriptOf(
+      pod,
+      [...(pod.spec.initContainers ?? []), ...pod.spec.containers].flatMap(({ image }) => image ?? []),
+    );
+  }
+
+  await registerNode(client, await startKubelet(client, scriptOfPod, signal));
+
   const follow = <T extends KubeObject>(kind: Kind<T>, hooks: FollowerHooks<T>): Follower<T> =>
     new Follower(client, kind, { ...hooks, signal, log });
   const pods = follow(Pod, {
     async sync(pod) {
       if (hasEnded(pod) && !pod.metadata.deletionTimestamp) return;
-      const images = [...(pod.spec.initContainers ?? []), ...pod.spec.containers].flatMap(({ image }) => image ?? []);
-      await syncPod(client, pod, await scriptOf(pod, images));
+      await syncPod(client, pod, await scriptOfPod(pod));
     },
   });
   const services = follow(Service, {
