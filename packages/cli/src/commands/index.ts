@@ -2,4 +2,5 @@
 // command needs to do its work is imported by the module that it passes to `runs`.
 export { registerCluster } from './cluster/register.js';
 export { registerGraph } from './graph/register.js';
+export { registerPackage } from './package/register.js';
 export { registerStatus } from './status/register.js';

@@ -1,0 +1,122 @@
+import type { Client } from '@sdk/core';
+import { printable } from '@sdk/core/internal';
+import { installPackage, triggerPlan, uninstallInstance, updateInstance, upgradeInstance } from '@sdk/packaged';
+import type { InstanceObject } from '@sdk/packaged';
+import type { Context } from '../../frame/context.js';
+import { UsageError } from '../../frame/exit.js';
+import type { ConnectionFlags, Format } from '../../frame/flags.js';
+import { printData } from '../../output/data.js';
+import {
+  connect,
+  noteProblems,
+  parametersOf,
+  required,
+  sourceOf,
+  type ParameterFlags,
+  type SourceFlags,
+} from './inputs.js';
+import { follow } from './tree.js';
+
+interface Flags extends ConnectionFlags, ParameterFlags, SourceFlags {
+  instance?: string;
+  unset?: string[];
+  force?: boolean;
+  wait?: boolean;
+  timeout: number;
+  dryRun?: boolean;
+  output?: Format;
+}
+
+function say(context: Context, flags: Flags, text: string): void {
+  (flags.output ? context.note : context.print)(printable(text) + (flags.dryRun ? ' (dry run)' : ''));
+}
+
+/** Says what was done, waits if asked to, and prints the Instance if asked to. */
+async function conclude(
+  context: Context,
+  client: Client,
+  flags: Flags,
+  instance: InstanceObject,
+  done: string,
+): Promise<void> {
+  const { name } = instance.metadata;
+  say(context, flags, `instance ${name} ${done}`);
+  let latest: object = instance;
+  if (flags.wait && !flags.dryRun) {
+    await follow(context, client, instance, { timeout: flags.timeout });
+    say(context, flags, `instance ${name} is COMPLETE`);
+    if (flags.output) latest = await client.get(instance, instance);
+  }
+  if (flags.output) await printData(context, flags.output, latest);
+}
+
+export async function runInstall(
+  context: Context,
+  flags: Flags & { createNamespace?: boolean; skipInstance?: boolean },
+  path: string,
+): Promise<void> {
+  const parameters = await parametersOf(context, flags);
+  const client = await connect(context, flags);
+  const { instance, operatorVersion, warnings } = await installPackage(client, path, {
+    ...flags,
+    ...sourceOf(context, flags),
+    parameters,
+  });
+  noteProblems(context, warnings);
+  if (instance) return conclude(context, client, flags, instance, `of ${operatorVersion} created`);
+  say(context, flags, `operatorversion ${operatorVersion} stored`);
+  if (flags.output) await printData(context, flags.output, { operatorVersion });
+}
+
+export async function runUpdate(context: Context, flags: Flags, argument?: string): Promise<void> {
+  const name = required('instance', '--instance', flags.instance, argument);
+  if (!(flags.parameter ?? flags.parameterFile ?? flags.unset ?? flags.force)) {
+    throw new UsageError('say what to change, with -p, -P or --unset');
+  }
+  const parameters = await parametersOf(context, flags);
+  const client = await connect(context, flags);
+  const { instance, plan } = await updateInstance(client, name, { ...flags, parameters });
+  await conclude(context, client, flags, instance, plan ? `updated, which triggers plan ${plan}` : 'unchanged');
+}
+
+export async function runUpgrade(
+  context: Context,
+  flags: Flags & { allowDowngrade?: boolean },
+  path: string,
+): Promise<void> {
+  const parameters = await parametersOf(context, flags);
+  const client = await connect(context, flags);
+  const upgraded = await upgradeInstance(client, path, { ...flags, ...sourceOf(context, flags), parameters });
+  noteProblems(context, upgraded.warnings);
+  const trigger = upgraded.plan ? `, which triggers plan ${upgraded.plan}` : '';
+  await conclude(context, client, flags, upgraded.instance, `moved to ${upgraded.operatorVersion}${trigger}`);
+}
+
+export async function runTrigger(
+  context: Context,
+  flags: Flags & { name?: string; plan?: string },
+  argument?: string,
+): Promise<void> {
+  const name = required('instance', '--instance', flags.instance);
+  const plan = required('plan', '--name', flags.name, flags.plan, argument);
+  const client = await connect(context, flags);
+  const { instance } = await triggerPlan(client, name, plan, flags);
+  if (!instance.metadata.deletionTimestamp)
+    return conclude(context, client, flags, instance, `was asked to run plan ${plan}`);
+  say(context, flags, `instance ${name} was asked to run plan ${plan}`);
+  if (flags.wait && !flags.dryRun)
+    await follow(context, client, instance, { until: 'deleted', timeout: flags.timeout });
+}
+
+export async function runUninstall(context: Context, flags: Flags, argument?: string): Promise<void> {
+  const name = required('instance', '--instance', flags.instance, argument);
+  const client = await connect(context, flags);
+  const instance = await uninstallInstance(client, name, flags);
+  const waits = flags.wait && !flags.dryRun;
+  if (waits) await follow(context, client, instance, { until: 'deleted', timeout: flags.timeout });
+  say(
+    context,
+    flags,
+    `instance ${name} ${waits || !instance.metadata.finalizers?.length ? 'deleted' : 'is being deleted'}`,
+  );
+}

@@ -1,0 +1,61 @@
+import { buffer } from 'node:stream/consumers';
+import { createClient, type Client, type Problem } from '@sdk/core';
+import { formatProblem } from '@sdk/core/internal';
+import { readText } from '@sdk/core/internal/input';
+import { parseAssignments, parseParameters, type SourceOptions } from '@sdk/packaged';
+import type { Context } from '../../frame/context.js';
+import { UsageError } from '../../frame/exit.js';
+import type { ConnectionFlags } from '../../frame/flags.js';
+
+export interface SourceFlags {
+  repo?: string[];
+  operatorVersion?: string;
+  appVersion?: string;
+}
+
+export function sourceOf({ signal }: Context, { repo, operatorVersion, appVersion }: SourceFlags): SourceOptions {
+  return { repositories: repo, operatorVersion, appVersion, signal };
+}
+
+export interface ParameterFlags {
+  parameter?: string[];
+  parameterFile?: string[];
+}
+
+/** The files in the order given, and then `-p`. */
+export async function parametersOf(context: Context, flags: ParameterFlags): Promise<Record<string, string>> {
+  let assigned: Record<string, string>;
+  try {
+    assigned = parseAssignments(flags.parameter ?? []);
+  } catch (error) {
+    throw new UsageError((error as Error).message, { cause: error });
+  }
+  let values: Record<string, string> = {};
+  for (const file of flags.parameterFile ?? []) {
+    const read =
+      file === '-'
+        ? parseParameters(await buffer(context.stdin), '<stdin>')
+        : parseParameters(await readText(file), file);
+    values = { ...values, ...read };
+  }
+  return { ...values, ...assigned };
+}
+
+/** A name that may be given as a flag, as KUDO takes it, or as an argument. */
+export function required(what: string, flag: string, ...given: (string | undefined)[]): string {
+  const [name, other] = new Set(given.filter((value) => value !== undefined));
+  if (!name) throw new UsageError(`name the ${what} with ${flag}`);
+  if (other !== undefined) throw new UsageError(`two ${what}s are named: ${name} and ${other}`);
+  return name;
+}
+
+export async function connect(
+  { signal }: Context,
+  { kubeconfig, context, namespace }: ConnectionFlags,
+): Promise<Client> {
+  return (await createClient({ kubeconfig, context, namespace })).with({ signal });
+}
+
+export function noteProblems(context: Context, problems: readonly Problem[]): void {
+  for (const problem of problems) context.note(formatProblem(problem));
+}

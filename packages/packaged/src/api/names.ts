@@ -1,0 +1,40 @@
+export const API_VERSION = 'kudo.dev/v1beta1';
+
+export const LABEL = {
+  heritage: 'heritage',
+  operator: 'kudo.dev/operator',
+  instance: 'kudo.dev/instance',
+} as const;
+
+export const ANNOTATION = {
+  plan: 'kudo.dev/plan',
+  phase: 'kudo.dev/phase',
+  step: 'kudo.dev/step',
+  run: 'kudo.dev/last-plan-execution-uid',
+  operatorVersion: 'kudo.dev/operator-version',
+  dependenciesHash: 'kudo.dev/dependencies-hash',
+  skipHash: 'kudo.dev/skip-hash-calculation',
+  pipePod: 'kudo.dev/pipepod',
+  /** On an object at cluster scope that was there before any instance applied it, and so outlives them. */
+  adopted: 'kudo.dev/adopted',
+  /** On an Instance: the generation whose change replaces a running plan at once. */
+  force: 'kudo.dev/force-generation',
+} as const;
+
+export const FINALIZER = {
+  cleanup: 'kudo.dev.instance.cleanup',
+  /** The garbage collector does not follow a namespaced owner to cluster scope, so the controller deletes those. */
+  clusterScoped: 'kudo.dev/cluster-scoped-resources',
+} as const;
+
+export const PLAN = { deploy: 'deploy', update: 'update', upgrade: 'upgrade', cleanup: 'cleanup' } as const;
+
+const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+/** Why `name` cannot name an operator or an instance. Both are names of objects and values of labels. */
+export function checkName(name: string): string | undefined {
+  if (name.length > 63) return 'is longer than 63 characters, the limit of a label';
+  if (!SUBDOMAIN.test(name))
+    return 'must be lower-case letters, digits, "-" and ".", with a letter or digit at each end';
+  return undefined;
+}

@@ -1,0 +1,94 @@
+import type { Condition, KubeObject, OwnerReference } from '@sdk/core';
+import { API_VERSION } from './names.js';
+import type { Definition, Parameter, Plan, Release, Task } from '../package/definition.js';
+import { compact } from '../package/fields.js';
+import type { Values } from '../parameters/parse.js';
+import type { PlanStatus } from '../plan/status.js';
+import type { Applied, Desired } from '../plan/trigger.js';
+
+/** What an OperatorVersion stores. */
+export interface OperatorVersionSpec {
+  operator: { name: string; kind?: string };
+  version: string;
+  appVersion?: string;
+  templates?: Record<string, string>;
+  tasks?: (Omit<Task, 'spec'> & Partial<Task>)[];
+  parameters?: Parameter[];
+  plans?: Record<string, Plan>;
+}
+
+/** One release of a package, in the cluster. */
+export interface OperatorVersionObject extends KubeObject {
+  spec: OperatorVersionSpec;
+}
+
+/** Asks for a plan by name. A new `uid` asks again. */
+export interface PlanRequest {
+  planName?: string;
+  uid?: string;
+}
+
+/** What an Instance should be. */
+export interface InstanceSpec {
+  operatorVersion: { name: string; namespace?: string };
+  parameters?: Values;
+  planExecution?: PlanRequest;
+}
+
+/** The run of a plan that is under way or was the last, and what it runs with. */
+export interface Run extends Applied {
+  plan: string;
+  uid: string;
+  /** The generation of the Instance when the run started. */
+  generation: number;
+}
+
+/** An object that the controller keeps track of for an instance. */
+export interface Tracked {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  /** `workload`: Ready follows it. `cluster`: at cluster scope, and deleted with the instance. */
+  role: 'workload' | 'cluster';
+}
+
+/** What the controller knows of an Instance. */
+export interface InstanceStatus {
+  /** -1 until the controller has seen the Instance. */
+  observedGeneration?: number;
+  conditions?: Condition[];
+  planStatus?: Record<string, PlanStatus>;
+  run?: Run;
+  /** The `spec.planExecution` that was last acted on. */
+  handledRequest?: PlanRequest;
+  resources?: Tracked[];
+}
+
+/** A running copy of a package. */
+export interface InstanceObject extends KubeObject {
+  spec: InstanceSpec;
+  status?: InstanceStatus;
+}
+
+export function releaseOf({ spec }: OperatorVersionObject): Release {
+  return compact({ name: spec.operator.name, operatorVersion: spec.version, appVersion: spec.appVersion || undefined });
+}
+
+export function definitionOf(version: OperatorVersionObject): Definition {
+  const { templates = {}, tasks = [], plans = {}, parameters = [] } = version.spec;
+  return { ...releaseOf(version), templates, plans, parameters, tasks: tasks.map((task) => ({ spec: {}, ...task })) };
+}
+
+export function specOf(definition: Definition): OperatorVersionSpec {
+  const { name, operatorVersion: version, appVersion, templates, tasks, parameters, plans } = definition;
+  return compact({ operator: { name, kind: 'Operator' }, version, appVersion, templates, tasks, parameters, plans });
+}
+
+export function desiredOf({ spec }: { spec: InstanceSpec }): Desired {
+  return { operatorVersion: spec.operatorVersion.name, parameters: spec.parameters ?? {} };
+}
+
+/** The reference to the Instance that owns an object: a child's parent, or the instance that applied it. */
+export function owningInstance({ metadata }: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ apiVersion, kind }) => apiVersion === API_VERSION && kind === 'Instance');
+}

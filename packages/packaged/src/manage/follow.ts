@@ -1,0 +1,130 @@
+import { createCache } from '@sdk/core';
+import type { Client, Duration } from '@sdk/core';
+import { after, childController, formatDuration, onAbort, toMillis } from '@sdk/core/internal';
+import { Instance } from '../api/kinds.js';
+import { PLAN } from '../api/names.js';
+import { owningInstance } from '../api/objects.js';
+import type { InstanceObject } from '../api/objects.js';
+import { progressOf } from '../plan/conditions.js';
+import type { Progress } from '../plan/conditions.js';
+import { currentPlan } from '../plan/schedule.js';
+import type { PlanStatus } from '../plan/status.js';
+import { getInstance } from './change.js';
+import { listIn, scoped } from './releases.js';
+import type { TargetOptions } from './releases.js';
+
+/** An instance with its plan and, to any depth, its children. */
+export interface InstanceTree extends Progress {
+  instance: InstanceObject;
+  /** The plan that runs or ran last. */
+  plan: PlanStatus | undefined;
+  children: InstanceTree[];
+}
+
+/** The uid of an instance's parent. */
+const parentOf = (instance: InstanceObject): string | undefined => owningInstance(instance)?.uid;
+
+function treeOf(
+  instance: InstanceObject,
+  childrenOf: (uid: string) => InstanceObject[],
+  above: string[] = [],
+): InstanceTree {
+  const line = [...above, instance.metadata.uid];
+  const children = childrenOf(instance.metadata.uid)
+    .filter(({ metadata }) => !line.includes(metadata.uid))
+    .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name, 'en'))
+    .map((child) => treeOf(child, childrenOf, line));
+  return { ...progressOf(instance), instance, plan: currentPlan(instance.status), children };
+}
+
+/** The instances of a namespace as trees: the one called `name`, or else each that has no parent. */
+export async function instanceTrees(
+  base: Client,
+  options: Omit<TargetOptions, 'dryRun'> & { name?: string | undefined; allNamespaces?: boolean | undefined } = {},
+): Promise<InstanceTree[]> {
+  const client = scoped(base, options);
+  const all = await listIn(client, options.allNamespaces);
+  const byParent = new Map<string | undefined, InstanceObject[]>();
+  const uids = new Set(all.map(({ metadata }) => metadata.uid));
+  for (const instance of all) {
+    const parent = uids.has(parentOf(instance) ?? '') ? parentOf(instance) : undefined;
+    if (!byParent.get(parent)?.push(instance)) byParent.set(parent, [instance]);
+  }
+  const roots =
+    options.name === undefined ? (byParent.get(undefined) ?? []) : [await getInstance(client, options.name)];
+  return roots.map((root) => treeOf(root, (uid) => byParent.get(uid) ?? []));
+}
+
+/** Options of {@link waitForInstance}. */
+export interface WaitOptions {
+  /** `complete` by default: the plan for its current spec has finished. */
+  until?: 'complete' | 'deleted' | undefined;
+  /** No limit by default. */
+  timeout?: Duration | undefined;
+  /** Called at the start, and whenever an instance of the namespace changes. */
+  onProgress?: ((tree: InstanceTree) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** A plan failed, a change was refused, or the time ran out. */
+export class PlanError extends Error {
+  override readonly name = 'PlanError';
+  /** The last state that was seen. */
+  readonly tree: InstanceTree;
+
+  constructor(message: string, tree: InstanceTree) {
+    super(message);
+    this.tree = tree;
+  }
+}
+
+/**
+ * Waits until an instance has completed the plan for its spec, or is gone. Give it the Instance that a change
+ * returned: a status from before that change is then never taken for the answer.
+ *
+ * @throws {PlanError} if the plan fails, the change is refused, the instance is deleted, or the time runs out.
+ */
+export async function waitForInstance(
+  client: Client,
+  instance: InstanceObject,
+  options: WaitOptions = {},
+): Promise<void> {
+  const { until = 'complete', timeout, onProgress } = options;
+  const { name, namespace = client.namespace, uid, generation = 0 } = instance.metadata;
+  const limit = timeout === undefined ? undefined : toMillis(timeout, 'timeout');
+  const done = childController(options.signal);
+  const instances = createCache(client, { namespaces: [namespace], signal: done.signal }).watch(Instance);
+  const childrenOf = instances.index(parentOf);
+  let tree = treeOf(instance, () => []);
+  try {
+    await new Promise<void>((resolve, reject) => {
+      const fail = (why: string): void => reject(new PlanError(`${name}: ${why}`, tree));
+      const look = (): void => {
+        if (done.signal.aborted) return;
+        const latest = instances.get({ name, namespace });
+        if (latest?.metadata.uid !== uid) return until === 'deleted' ? resolve() : fail('the instance was deleted');
+        if ((latest.metadata.generation ?? 0) < generation) return;
+        tree = treeOf(latest, childrenOf);
+        onProgress?.(tree);
+        if (until === 'complete' && tree.state === 'complete') resolve();
+        else if (tree.state === 'failed' && (until === 'complete' || tree.plan?.name === PLAN.cleanup))
+          fail(tree.message);
+      };
+      onAbort(done.signal, reject);
+      if (limit !== undefined)
+        onAbort(
+          done.signal,
+          after(limit, () => fail(`timed out after ${formatDuration(limit)}: ${tree.message}`)),
+        );
+      instances
+        .whenSynced()
+        .then(() => {
+          look();
+          instances.subscribe(({ initial }) => initial || look());
+        })
+        .catch(reject);
+    });
+  } finally {
+    done.abort();
+  }
+}

@@ -1,0 +1,110 @@
+import { AlreadyExistsError, InputError, NotFoundError } from '@sdk/core';
+import type { Client, Problem } from '@sdk/core';
+import { jsonEqual } from '@sdk/core/internal';
+import { Instance, Operator, OperatorVersion } from '../api/kinds.js';
+import { LABEL } from '../api/names.js';
+import { owningInstance, releaseOf, specOf } from '../api/objects.js';
+import type { InstanceObject, OperatorVersionObject } from '../api/objects.js';
+import { compareVersions, releaseName } from '../package/version.js';
+import { loadTree, packagesOf } from '../source/load.js';
+import type { SourceOptions, Tree } from '../source/load.js';
+import { claimsOf, refuseErrors, verifyTree } from '../verify/verify.js';
+
+/** Where and how a command acts. */
+export interface TargetOptions {
+  /** Default: the client's. */
+  namespace?: string | undefined;
+  /** Checks all, with the server too, and changes nothing. */
+  dryRun?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export function scoped(client: Client, { namespace, signal }: TargetOptions): Client {
+  return client.with({ namespace, signal });
+}
+
+/** For `.catch` on a request for one of our kinds: a 404 that names no object means that the CRD is missing. */
+export function explainMissingCrd(error: unknown): never {
+  if (!(error instanceof NotFoundError) || error.serverMessage.includes('"')) throw error;
+  const message = 'This cluster has no package controller: the kudo.dev CRDs are missing. Run `opsdk serve` first.';
+  throw new Error(message, { cause: error });
+}
+
+export function listIn(client: Client, allNamespaces = false): Promise<InstanceObject[]> {
+  return client.list(Instance, { namespace: allNamespaces ? undefined : client.namespace }).catch(explainMissingCrd);
+}
+
+/** Loads a whole tree. A dependency that no repository has may be an OperatorVersion of the namespace. */
+export function loadForCluster(client: Client, reference: string, options: SourceOptions): Promise<Tree> {
+  let versions: Promise<OperatorVersionObject[]> | undefined;
+  const list = (): Promise<OperatorVersionObject[]> =>
+    (versions ??= client.list(OperatorVersion, { namespace: client.namespace }).catch(explainMissingCrd));
+  return loadTree(reference, { ...options, installed: async () => (await list()).map(releaseOf) });
+}
+
+/** All that can be found wrong with a tree before anything is written. Returns the warnings. */
+export async function checkTree(
+  client: Client,
+  tree: Tree,
+  instance: string,
+  { claims = true } = {},
+): Promise<Problem[]> {
+  const warnings = refuseErrors(verifyTree(tree, { render: false, instance }));
+  const { gitVersion } = (await client.request({ path: '/version' })) as { gitVersion: string };
+  // Providers add a suffix, which semver would rank below the release.
+  const server = gitVersion.replace(/[-+].*/, '');
+  const problems: Problem[] = packagesOf(tree)
+    .filter(({ contents }) => contents.kubernetesVersion && compareVersions(contents.kubernetesVersion, server) > 0)
+    .map(({ label, contents }) => ({
+      file: label,
+      message: `needs Kubernetes ${contents.kubernetesVersion} or later, and the cluster has ${server}`,
+    }));
+
+  for (const [name, parent] of claims ? claimsOf(tree, instance).parents : []) {
+    const child = await client.find(Instance, name);
+    const owner = child && owningInstance(child)?.name;
+    if (!child || owner === parent) continue;
+    const whose = owner ? `is a child of ${owner}` : 'was installed by itself';
+    problems.push({ message: `${parent} claims the child "${name}", but that instance exists and ${whose}` });
+  }
+  refuseErrors(problems);
+  return warnings;
+}
+
+// etcd takes 1.5 MiB by default, and the server adds a record of who owns each field.
+const MAX_STORED_SIZE = 1.25 * 2 ** 20;
+
+/** Creates the Operator and OperatorVersion of each package in a tree. Nothing is written unless all of them can be. */
+export async function storeReleases(client: Client, tree: Tree, { dryRun }: TargetOptions): Promise<void> {
+  const writes: (() => Promise<unknown>)[] = [];
+  for (const { contents, label } of packagesOf(tree)) {
+    const name = releaseName(contents);
+    const version = { metadata: { name, labels: { [LABEL.operator]: contents.name } }, spec: specOf(contents) };
+    if (Buffer.byteLength(JSON.stringify(version)) > MAX_STORED_SIZE) {
+      throw new InputError({ file: label, message: 'the package is larger than 1.25 MiB, more than a cluster stores' });
+    }
+    const stored = await client.find(OperatorVersion, name);
+    if (stored && jsonEqual(stored.spec, version.spec)) continue;
+
+    const users = stored ? await listIn(client) : [];
+    const user = users.find(({ spec, status }) =>
+      [spec.operatorVersion.name, status?.run?.operatorVersion].includes(name),
+    );
+    if (user) {
+      const message = `${name} is installed with other contents, and ${user.metadata.name} runs it. Raise operatorVersion.`;
+      throw new InputError({ file: label, message });
+    }
+    const { description, kudoVersion, kubernetesVersion, maintainers, url, namespaceManifest } = contents;
+    const spec = { description, kudoVersion, kubernetesVersion, maintainers, url, namespaceManifest };
+    writes.push(async () => {
+      await client.apply(Operator, { metadata: { name: contents.name }, spec }, { force: true, dryRun });
+      if (stored) return client.update(OperatorVersion, { ...stored, spec: version.spec }, { dryRun });
+      return client.create(OperatorVersion, version, { dryRun }).catch(async (error: unknown) => {
+        // Another install of the same package came first.
+        const other = error instanceof AlreadyExistsError && (await client.find(OperatorVersion, name));
+        if (!other || !jsonEqual(other.spec, version.spec)) throw error;
+      });
+    });
+  }
+  for (const write of writes) await write().catch(explainMissingCrd);
+}

@@ -1,0 +1,132 @@
+/** Whether the phases of a plan, or the steps of a phase, run one after the other or together. */
+export type Strategy = 'serial' | 'parallel';
+
+/** Tasks that run together. */
+export interface Step {
+  name: string;
+  tasks: string[];
+}
+
+/** A group of steps. The default strategy is `parallel`. */
+export interface Phase {
+  name: string;
+  strategy?: Strategy;
+  steps: Step[];
+}
+
+/** One thing that an operator can do, such as `deploy` or `backup`. The default strategy is `parallel`. */
+export interface Plan {
+  strategy?: Strategy;
+  phases: Phase[];
+}
+
+/** A file that a Pipe task copies out of its Pod. It has `file` or `envFile`. */
+export interface PipeFile {
+  file?: string;
+  envFile?: string;
+  kind: 'Secret' | 'ConfigMap';
+  key: string;
+}
+
+export const TASK_KINDS = ['Apply', 'Delete', 'Toggle', 'Dummy', 'Pipe', 'KudoOperator'] as const;
+
+/** The settings of a task. Each kind reads its own, and all share one shape, as in KUDO's API. */
+export interface TaskSpec {
+  resources?: string[];
+  parameter?: string;
+  wantErr?: boolean;
+  fatal?: boolean;
+  done?: boolean;
+  pod?: string;
+  pipe?: PipeFile[];
+  package?: string;
+  instanceName?: string;
+  appVersion?: string;
+  operatorVersion?: string;
+  parameterFile?: string;
+}
+
+/** A unit of work that steps name. */
+export interface Task {
+  name: string;
+  kind: (typeof TASK_KINDS)[number];
+  spec: TaskSpec;
+}
+
+export const PARAMETER_TYPES = ['string', 'integer', 'number', 'boolean', 'array', 'map'] as const;
+
+/** A setting of a package. `default` and `enum` hold values as they are stored: YAML for maps and arrays, else text. */
+export interface Parameter {
+  name: string;
+  /** Default: `string`. */
+  type?: (typeof PARAMETER_TYPES)[number];
+  default?: string;
+  /** Default: true. A default value satisfies it. */
+  required?: boolean;
+  enum?: string[];
+  immutable?: boolean;
+  /** The plan that a change runs. */
+  trigger?: string;
+  displayName?: string;
+  description?: string;
+  group?: string;
+  advanced?: boolean;
+  hint?: string;
+}
+
+/** Names one release of a package. */
+export interface Release {
+  name: string;
+  operatorVersion: string;
+  appVersion?: string;
+}
+
+/** All that is needed to run a package: what an OperatorVersion stores. */
+export interface Definition extends Release {
+  /** By path under `templates/`. */
+  templates: Record<string, string>;
+  tasks: Task[];
+  plans: Record<string, Plan>;
+  parameters: Parameter[];
+}
+
+/** Reads a map whose keys users chose, so that `constructor` is a key like any other. */
+export function entryOf<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return map && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+/** The templates that a task renders. */
+export function templatesOf({ kind, spec }: Task): string[] {
+  switch (kind) {
+    case 'Apply':
+    case 'Delete':
+    case 'Toggle':
+      return spec.resources ?? [];
+    case 'Pipe':
+      return spec.pod ? [spec.pod] : [];
+    case 'KudoOperator':
+      return spec.parameterFile ? [spec.parameterFile] : [];
+    case 'Dummy':
+      return [];
+  }
+}
+
+/** Where in a package's plans a task runs. */
+export interface Place {
+  plan: string;
+  phase: string;
+  step: string;
+}
+
+/** Every use of a task in a plan, in order. Names that match no task are left out. */
+export function tasksOf(definition: Definition, plan: string): { place: Place; task: Task }[] {
+  const tasks = new Map(definition.tasks.map((task) => [task.name, task]));
+  return (entryOf(definition.plans, plan)?.phases ?? []).flatMap((phase) =>
+    phase.steps.flatMap((step) =>
+      step.tasks.flatMap((name) => {
+        const task = tasks.get(name);
+        return task ? [{ place: { plan, phase: phase.name, step: step.name }, task }] : [];
+      }),
+    ),
+  );
+}

@@ -1,0 +1,62 @@
+import { InputError } from '@sdk/core';
+import { isMap, valueAt } from '@sdk/core/internal';
+import type { Path } from '@sdk/core/internal';
+import { parseDocuments, toYaml } from '@sdk/core/internal/input';
+import type { SourceDocument } from '@sdk/core/internal/input';
+import { ParameterError } from './error.js';
+import type { ParameterProblem } from './error.js';
+
+/** Parameters as an Instance stores them: YAML for maps and arrays, and the text of anything else. */
+export type Values = Record<string, string>;
+
+/** A value of a file as it is stored. A scalar keeps its text, so that `1.10` and `1000000` stay what they were. */
+export function storedValue(document: SourceDocument, path: Path, value: unknown): string {
+  return typeof value === 'object' ? toYaml(value) : (document.textAt(path) ?? JSON.stringify(value));
+}
+
+/**
+ * Reads a parameter file, as given to `-P` or rendered from a `parameterFile`: a map from names to values. Of several
+ * documents the later one wins.
+ *
+ * @throws {InputError} if the text is not such a map; a {@link ParameterError} if some values cannot be stored.
+ */
+export function parseParameters(input: string | Uint8Array, file = '<parameters>'): Values {
+  const values = new Map<string, string>();
+  const problems: ParameterProblem[] = [];
+  // YAML 1.2 keeps a parameter that is called `N` or `ON`. Inside a value, words mean what they do to Kubernetes.
+  let asKubernetes: SourceDocument[] | undefined;
+  for (const [index, document] of parseDocuments(input, { file, version: '1.2' }).entries()) {
+    if (!isMap(document.value)) {
+      throw new InputError({ ...document.locate(), message: 'expected a map from parameter names to values' });
+    }
+    for (const [name, value] of Object.entries(document.value)) {
+      if (value === null) {
+        const message = 'has no value. Write "" for an empty one, or leave the key out.';
+        problems.push({ ...document.locate([name]), path: name, message });
+      } else if (typeof value === 'object') {
+        asKubernetes ??= parseDocuments(input, { file, duplicateKeys: 'last' });
+        values.set(name, toYaml(valueAt(asKubernetes[index]?.value, [name]) ?? value));
+      } else values.set(name, storedValue(document, [name], value));
+    }
+  }
+  if (problems.length > 0) throw new ParameterError(problems);
+  return Object.fromEntries(values);
+}
+
+/** Reads `NAME=VALUE` pairs, as given to `-p`. The value is all that follows the first `=`, and may be empty. */
+export function parseAssignments(pairs: readonly string[]): Values {
+  const bad = pairs.filter((pair) => pair.indexOf('=') < 1);
+  if (bad.length > 0) throw new ParameterError(bad.map((pair) => ({ path: pair, message: 'expected NAME=VALUE' })));
+  return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf('=')), pair.slice(pair.indexOf('=') + 1)]));
+}
+
+/** Parameters as code gives them. Maps and arrays are stored as YAML, and anything else as its text. */
+export type ParameterValues = Readonly<Record<string, string | number | boolean | object>>;
+
+export function toValues(given: ParameterValues = {}): Values {
+  return Object.fromEntries(
+    Object.entries(given)
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]) => [name, typeof value === 'object' ? toYaml(value) : String(value)]),
+  );
+}

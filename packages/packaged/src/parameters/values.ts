@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from 'node:util';
+import { InputError } from '@sdk/core';
+import { didYouMean, isMap } from '@sdk/core/internal';
+import { parseDocuments } from '@sdk/core/internal/input';
+import { entryOf } from '../package/definition.js';
+import type { Parameter } from '../package/definition.js';
+import type { ParameterProblem } from './error.js';
+import type { Values } from './parse.js';
+
+/** Go's `strconv.ParseBool`. */
+export function parseBoolean(text: string): boolean | undefined {
+  if (['1', 't', 'T', 'TRUE', 'true', 'True'].includes(text)) return true;
+  return ['0', 'f', 'F', 'FALSE', 'false', 'False'].includes(text) ? false : undefined;
+}
+
+export function isCollection({ type }: Parameter): boolean {
+  return type === 'array' || type === 'map';
+}
+
+/** A stored map or array, parsed back; `undefined` if the text is not one. No text is an empty one. */
+function parseCollection({ type }: Parameter, text: string): object | undefined {
+  let documents;
+  try {
+    documents = parseDocuments(text, { duplicateKeys: 'last' });
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+  const value = documents[0]?.value ?? (type === 'map' ? {} : []);
+  return documents.length <= 1 && (type === 'map' ? isMap(value) : Array.isArray(value)) ? value : undefined;
+}
+
+/** Whether two stored values mean the same. The YAML of a map or array can be written in many ways. */
+export function isSameValue(parameter: Parameter, a: string | undefined, b: string | undefined): boolean {
+  if (a === b) return true;
+  if (a === undefined || b === undefined || !isCollection(parameter)) return false;
+  const parsed = parseCollection(parameter, a);
+  return parsed !== undefined && isDeepStrictEqual(parsed, parseCollection(parameter, b));
+}
+
+/** Why a value does not fit its parameter's type. A value may be a password, so it is never quoted. */
+export function checkType(parameter: Parameter, text: string): string | undefined {
+  switch (parameter.type ?? 'string') {
+    case 'string':
+      return undefined;
+    case 'integer': {
+      const fits = /^[-+]?\d{1,30}$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
+      return fits ? undefined : 'must be an integer of at most 64 bits';
+    }
+    case 'number': {
+      const fits = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(Number(text));
+      return fits ? undefined : 'must be a number';
+    }
+    case 'boolean':
+      return parseBoolean(text) === undefined ? 'must be a boolean: true or false' : undefined;
+    case 'array':
+      return parseCollection(parameter, text) ? undefined : 'must be an array in YAML, such as [a, b]';
+    case 'map':
+      return parseCollection(parameter, text) ? undefined : 'must be a map in YAML, such as {key: value}';
+  }
+}
+
+/** Why a value does not fit its parameter's type or enum. As in KUDO, an empty one fits any. */
+export function checkValue(parameter: Parameter, text: string): string | undefined {
+  if (text === '') return undefined;
+  const allowed = !parameter.enum || parameter.enum.some((value) => isSameValue(parameter, value, text));
+  return checkType(parameter, text) ?? (allowed ? undefined : `must be one of ${parameter.enum?.join(', ')}`);
+}
+
+/** Whether an install must supply a value. KUDO gives every map and array a default, an empty one. */
+export function needsValue(parameter: Parameter): boolean {
+  return parameter.required !== false && parameter.default === undefined && !isCollection(parameter);
+}
+
+/** The declared parameters that lack a value or have a wrong one. */
+export function checkValues(parameters: readonly Parameter[], values: Values): ParameterProblem[] {
+  return parameters.flatMap((parameter) => {
+    const value = entryOf(values, parameter.name) ?? '';
+    const message =
+      value === '' && needsValue(parameter) ? 'is required, and has no value' : checkValue(parameter, value);
+    return message ? [{ path: parameter.name, message }] : [];
+  });
+}
+
+const MOST_SUGGESTIONS = 50;
+
+/** The names that the package does not declare, each with the nearest one that it does. */
+export function checkDeclared(parameters: readonly Parameter[], names: readonly string[]): ParameterProblem[] {
+  const declared = new Set(parameters.map(({ name }) => name));
+  return names
+    .filter((name) => !declared.has(name))
+    .map((name, index) => ({
+      path: name,
+      message: `is not declared by the package.${index < MOST_SUGGESTIONS ? didYouMean(name, declared) : ''}`,
+    }));
+}
+
+/** `.Params`: maps and arrays parsed back, all else as text, and `""` for what is unset. */
+export function templateParameters(parameters: readonly Parameter[], values: Values): Record<string, unknown> {
+  return Object.fromEntries(
+    parameters.map((parameter) => {
+      const text = entryOf(values, parameter.name) ?? parameter.default ?? '';
+      return [parameter.name, isCollection(parameter) ? (parseCollection(parameter, text) ?? text) : text];
+    }),
+  );
+}

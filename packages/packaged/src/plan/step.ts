@@ -1,0 +1,110 @@
+import type { Phase, Plan, Step, Strategy } from '../package/definition.js';
+import { bounded, isRunning, summaryOf } from './status.js';
+import type { ExecutionStatus, PhaseStatus, PlanStatus, StepStatus } from './status.js';
+
+/** A task that should be worked on now. */
+export interface Due {
+  phase: string;
+  step: string;
+  task: string;
+}
+
+/** What one attempt at a task came to. An `error` is retried. */
+export type Outcome = { state: 'done' } | { state: 'waiting' | 'error' | 'fatal'; message: string };
+
+export interface Attempt extends Due {
+  outcome: Outcome;
+}
+
+/** The parts that may run: the unfinished ones, or only the first of them. */
+function active<T>(strategy: Strategy | undefined, parts: T[], finished: (part: T) => boolean): T[] {
+  const open = parts.filter((part) => !finished(part));
+  return strategy === 'serial' ? open.slice(0, 1) : open;
+}
+
+function stepStatus(status: PlanStatus, phase: string, step: string): StepStatus | undefined {
+  return status.phases.find(({ name }) => name === phase)?.steps.find(({ name }) => name === step);
+}
+
+export function isFinished(status: PlanStatus, phase: string, step: string): boolean {
+  return stepStatus(status, phase, step)?.status === 'COMPLETE';
+}
+
+function activeSteps(plan: Plan, status: PlanStatus): { phase: Phase; step: Step }[] {
+  return active(plan.strategy, plan.phases, (phase) =>
+    phase.steps.every((step) => isFinished(status, phase.name, step.name)),
+  ).flatMap((phase) =>
+    active(phase.strategy, phase.steps, (step) => isFinished(status, phase.name, step.name)).map((step) => ({
+      phase,
+      step,
+    })),
+  );
+}
+
+/** The tasks to work on, given a plan's stored status. A finished step or task is never among them. */
+export function dueTasks(plan: Plan, status: PlanStatus): Due[] {
+  if (!isRunning(status)) return [];
+  return activeSteps(plan, status).flatMap(({ phase, step }) => {
+    const finished = stepStatus(status, phase.name, step.name)?.finishedTasks ?? [];
+    return [...new Set(step.tasks)]
+      .filter((task) => !finished.includes(task))
+      .map((task) => ({ phase: phase.name, step: step.name, task }));
+  });
+}
+
+function advanceStep(step: Step, before: StepStatus, attempts: Attempt[]): StepStatus {
+  const done = attempts.filter(({ outcome }) => outcome.state === 'done').map(({ task }) => task);
+  const finished = new Set([...(before.finishedTasks ?? []), ...done]);
+  if (step.tasks.every((task) => finished.has(task))) return { name: step.name, status: 'COMPLETE' };
+
+  const progress = finished.size > 0 && { finishedTasks: [...finished] };
+  const levels = { fatal: 'FATAL_ERROR', error: 'ERROR', waiting: 'IN_PROGRESS' } as const;
+  for (const [state, status] of Object.entries(levels)) {
+    const messages = attempts.flatMap(({ task, outcome }) =>
+      outcome.state === state && 'message' in outcome ? [`task ${task}: ${outcome.message}`] : [],
+    );
+    if (messages.length > 0) return { name: step.name, status, message: bounded(messages.join('; ')), ...progress };
+  }
+  return { name: step.name, status: 'IN_PROGRESS', ...progress };
+}
+
+/** As in KUDO, a step's `ERROR` leaves its phase and plan in progress. */
+function combine(parts: { status: ExecutionStatus }[]): ExecutionStatus {
+  if (parts.some(({ status }) => status === 'FATAL_ERROR')) return 'FATAL_ERROR';
+  if (parts.every(({ status }) => status === 'COMPLETE')) return 'COMPLETE';
+  return parts.every(({ status }) => status === 'PENDING') ? 'PENDING' : 'IN_PROGRESS';
+}
+
+/**
+ * The plan engine's step function: the status after one attempt at each of the {@link dueTasks}.
+ *
+ * A step that finishes here only makes the next one due. The caller stores the status before it works on that one,
+ * which is why a restart repeats no finished step.
+ */
+export function advance(
+  plan: Plan,
+  before: PlanStatus,
+  attempts: readonly Attempt[],
+  now: string,
+): { status: PlanStatus; finishedSteps: number } {
+  if (!isRunning(before)) return { status: before, finishedSteps: 0 };
+  const running = new Set(activeSteps(plan, before).map(({ step }) => step));
+  let finishedSteps = 0;
+
+  const phases = plan.phases.map((phase): PhaseStatus => {
+    const steps = phase.steps.map((step) => {
+      const last = stepStatus(before, phase.name, step.name) ?? { name: step.name, status: 'PENDING' };
+      if (!running.has(step)) return last;
+      const own = attempts.filter((attempt) => attempt.phase === phase.name && attempt.step === step.name);
+      const next = advanceStep(step, last, own);
+      if (next.status === 'COMPLETE') finishedSteps++;
+      return next;
+    });
+    return { name: phase.name, status: combine(steps), steps };
+  });
+
+  const status: PlanStatus = { ...before, status: combine(phases), phases };
+  if (status.status === 'FATAL_ERROR') status.message = bounded(summaryOf(status));
+  if (finishedSteps > 0 || !isRunning(status)) status.lastUpdatedTimestamp = now;
+  return { status, finishedSteps };
+}

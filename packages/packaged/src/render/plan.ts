@@ -1,0 +1,114 @@
+import { InputError } from '@sdk/core';
+import type { Manifest, Problem } from '@sdk/core';
+import { didYouMean, findBuiltInKind } from '@sdk/core/internal';
+import { API_VERSION, checkName, LABEL, PLAN } from '../api/names.js';
+import { entryOf, tasksOf } from '../package/definition.js';
+import { TEMPLATES } from '../package/parse.js';
+import { releaseName } from '../package/version.js';
+import { ParameterError } from '../parameters/error.js';
+import { toValues } from '../parameters/parse.js';
+import type { ParameterValues, Values } from '../parameters/parse.js';
+import { checkDeclared, checkValues } from '../parameters/values.js';
+import { modernize } from '../removed-apis/catalog.js';
+import { loadTree } from '../source/load.js';
+import type { SourceOptions } from '../source/load.js';
+import { checkStructure } from '../verify/structure.js';
+import { refuseErrors } from '../verify/verify.js';
+import { dependenciesOf, setDependenciesHash } from './dependencies-hash.js';
+import { Scope, Templates } from './scope.js';
+import { renderWork } from './work.js';
+import type { Work } from './work.js';
+
+/** Options of {@link renderPackage}. */
+export interface RenderOptions extends SourceOptions {
+  /** The name of the instance. Default: `NAME-instance`. */
+  instance?: string | undefined;
+  /** Default: `default`. */
+  namespace?: string | undefined;
+  /** Default: `deploy`. */
+  plan?: string | undefined;
+  parameters?: ParameterValues | undefined;
+}
+
+/** What {@link renderPackage} gives. */
+export interface Rendered {
+  objects: Manifest[];
+  /** One for each removed API among the objects. */
+  warnings: Problem[];
+}
+
+/** An Instance as the CLI and a parent create it. */
+export function instanceManifest(name: string, operator: string, version: string, parameters: Values): Manifest {
+  return {
+    apiVersion: API_VERSION,
+    kind: 'Instance',
+    metadata: { name, labels: { [LABEL.operator]: operator } },
+    spec: { operatorVersion: { name: version }, parameters },
+  };
+}
+
+/** The name that was asked for, or the default one. */
+export function instanceName(given: string | undefined, operator: string): string {
+  const name = given ?? `${operator}-instance`;
+  const wrong = checkName(name);
+  if (wrong) throw new InputError({ message: `the instance name "${name}" ${wrong}` });
+  return name;
+}
+
+function objectsOf(work: Work): Manifest[] {
+  switch (work.kind) {
+    case 'apply':
+      return work.objects;
+    case 'pipe':
+      return [work.pod];
+    case 'child':
+      return [instanceManifest(work.name, work.release.name, releaseName(work.release), work.values)];
+    case 'delete':
+    case 'dummy':
+      return [];
+  }
+}
+
+/**
+ * The objects that a plan would apply, in its order, without a cluster: those of Apply tasks and of Toggles that are
+ * on, the Pods of Pipes, and child Instances. A kind that Kubernetes does not have built in is taken to be namespaced.
+ *
+ * @throws {InputError} for a mistake in the package, a template or the parameters.
+ */
+export async function renderPackage(reference: string, options: RenderOptions = {}): Promise<Rendered> {
+  const { namespace = 'default', plan = PLAN.deploy } = options;
+  const tree = await loadTree(reference, { ...options, offline: true });
+  const { contents } = tree;
+  refuseErrors(checkStructure(tree));
+  if (!entryOf(contents.plans, plan)) {
+    const plans = Object.keys(contents.plans);
+    const message = `the package has no plan "${plan}".${didYouMean(plan, plans)} It has: ${plans.join(', ')}`;
+    throw new InputError({ file: tree.label, message });
+  }
+  const values = toValues(options.parameters);
+  const bad = [...checkDeclared(contents.parameters, Object.keys(values)), ...checkValues(contents.parameters, values)];
+  if (bad.length > 0) throw new ParameterError(bad);
+
+  const templates = new Templates(contents, `${tree.label}/${TEMPLATES}`);
+  const name = instanceName(options.instance, contents.name);
+  const scope = new Scope(templates, { name, namespace, plan, values, run: '' });
+  const warnings = new Set<string>();
+  const objects = tasksOf(contents, plan).flatMap(({ place, task }) => {
+    // A dependency at a URL has no name until it is downloaded.
+    if (task.kind === 'KudoOperator' && checkName(task.spec.package ?? '')) {
+      warnings.add(`task ${task.name} is left out: its package is at a URL`);
+      return [];
+    }
+    return objectsOf(renderWork(scope, place, task));
+  });
+  const latest = new Map(objects.map((object) => [`${object.kind}/${object.metadata.name}`, object]));
+  for (const object of objects) {
+    const modern = modernize(object);
+    if (modern.advice) warnings.add(modern.advice);
+    if (findBuiltInKind(modern.object)?.namespaced ?? true) object.metadata.namespace = namespace;
+    else delete object.metadata.namespace;
+    const sources = dependenciesOf(object).map((source) => latest.get(`${source.kind}/${source.name}`));
+    setDependenciesHash(object, sources, `${namespace}/${name}`);
+  }
+  return { objects, warnings: [...warnings].map((message) => ({ message, severity: 'warning' })) };
+}
