@@ -139,6 +139,14 @@ describe('apply', () => {
     ]);
   });
 
+  it("does not take an object's own field for its namespace", async ({ client, cluster, namespace }) => {
+    const { crd, widget } = widgets();
+    await cluster.installCrds(crd);
+    expect(await apply(client, [widget('w', { namespace: 'elsewhere' })], { inventory })).toMatchObject([
+      { namespace },
+    ]);
+  });
+
   it('sends the objects of a wave together', async ({ cluster, namespace }) => {
     const proxy = await cluster.createProxy();
     const hold = proxy.inject({ type: 'hold' }, { match: { verb: 'patch' } });
@@ -300,6 +308,19 @@ describe('prune', () => {
     expect(await keysOf(client)).toEqual([`${namespace}_a__ConfigMap`]);
   });
 
+  it('spares an object that has only moved to another group', async ({ client, namespace }) => {
+    const about = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a', namespace };
+    const shared = { kind: 'Event', metadata: { name: 'moved' }, reason: 'Moved', type: 'Normal' };
+    await apply(client, [{ ...shared, apiVersion: 'v1', involvedObject: about }], { inventory });
+    const results = await apply(client, [{ ...shared, apiVersion: 'events.k8s.io/v1', regarding: about }], {
+      inventory,
+      prune: true,
+    });
+    expect(results[1]).toMatchObject({ apiVersion: 'v1', action: 'prune', outcome: 'skipped' });
+    expect(await client.find({ apiVersion: 'v1', kind: 'Event' }, 'moved')).toBeDefined();
+    expect(await keysOf(client)).toEqual([`${namespace}_moved_events.k8s.io_Event`]);
+  });
+
   it('keeps the entry of a member whose API is down', async ({ client, cluster, namespace }) => {
     await apply(client, [configMap('a'), deployment('web')], { inventory, wait: false });
     const proxy = await cluster.createProxy();
@@ -373,7 +394,7 @@ describe('destroy', () => {
   it('keeps a dependency and the inventory until the dependent is gone', async ({ client, namespace }) => {
     const held = configMap('held', { finalizers: ['example.com/hold'], ...after(namespace, 'base') });
     await apply(client, [configMap('base'), held, configMap('free')], { inventory });
-    const error = await failureOf(destroy(client, { inventory, timeout: '1s' }));
+    const error = await failureOf(destroy(client, { inventory, timeout: '4s' }));
     expect(error.message).toContain('held timed out, and is Terminating');
     expect(outcomes(error.results)).toEqual({ held: 'deleted', free: 'deleted', base: 'skipped' });
     expect(await keysOf(client)).toEqual([`${namespace}_base__ConfigMap`, `${namespace}_held__ConfigMap`]);

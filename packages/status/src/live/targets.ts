@@ -77,7 +77,8 @@ export function namingProblems(object: unknown): [Path, string][] {
 }
 
 function nameIn(object: unknown, part: 'name' | 'namespace'): string {
-  return text(object, 'metadata', part) || text(object, part);
+  // Some kinds have a field of their own called `name` or `namespace`.
+  return text(field(object, 'metadata') ?? object, part);
 }
 
 /** One subject for each object, in order. A kind that is not served is no error: its CRD may come. */
