@@ -52,6 +52,7 @@ export async function runPass(pass: ObjectPass, lifecycle: Lifecycle, history: H
   if (errors.length === 0) return { type: 'done', requeueAfter: pass.requeueDelay };
 
   const failure = describe(errors[0]);
+  pass.failure = failure;
   const wait = failure.delay ?? backoff(history.failures + 1);
   if (!silent(errors[0]) && (history.failures === 0 || failure.permanent || wait >= QUIET_BELOW)) {
     const next = failure.permanent ? 'not retried until it changes' : `next attempt in ${formatDuration(wait)}`;

@@ -11,6 +11,7 @@ import { conditionsOf, withCondition, type ConditionInput } from '../resource/co
 import type { Kind } from '../resource/kind.js';
 import { keyOf, type Condition, type KubeObject, type UntypedObject } from '../resource/object.js';
 import { toMillis, type Duration } from '../time/duration.js';
+import type { Failure } from './failure.js';
 import type { Pass } from './pass.js';
 import { updateObject, type Edit } from './update.js';
 
@@ -43,11 +44,14 @@ export class ObjectPass implements Pass<UntypedObject> {
   gone = false;
   requeueDelay: number | undefined;
   finalizerKept = false;
+  /** Set when the pass has ended, if it failed. */
+  failure: Failure | undefined;
   /** The types of the conditions that were set or removed. */
   readonly touchedConditions = new Set<string>();
 
   readonly #context: PassContext;
   readonly #sets = new Map<string, ChildSet>();
+  readonly #flushCallbacks: ((error?: Error) => void)[] = [];
   #edits: Edit<UntypedObject>[] = [];
   #writing: Promise<unknown> = Promise.resolve();
   #log: Logger | undefined;
@@ -57,6 +61,7 @@ export class ObjectPass implements Pass<UntypedObject> {
     readonly kind: Kind,
     object: KubeObject,
     readonly client: Client,
+    readonly lastChange: number,
   ) {
     this.#context = context;
     this.object = object as UntypedObject;
@@ -118,9 +123,18 @@ export class ObjectPass implements Pass<UntypedObject> {
   flush = async (): Promise<boolean> => {
     const edits = this.#edits;
     this.#edits = [];
-    if (edits.length > 0) await this.write((object) => edits.reduce((result, edit) => edit(result), object));
+    const callbacks = this.#flushCallbacks.splice(0);
+    try {
+      if (edits.length > 0) await this.write((object) => edits.reduce((result, edit) => edit(result), object));
+    } catch (error) {
+      for (const callback of callbacks) callback(error as Error);
+      throw error;
+    }
+    for (const callback of callbacks) callback();
     return !this.gone;
   };
+
+  onFlushed = (callback: (error?: Error) => void): void => void this.#flushCallbacks.push(callback);
 
   requeueAfter = (delay: Duration): void => {
     this.requeueDelay = Math.min(toMillis(delay, 'requeueAfter'), this.requeueDelay ?? Infinity);

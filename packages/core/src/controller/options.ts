@@ -33,6 +33,8 @@ export interface ControllerOptions<
   for: K;
   /** Narrows which objects of that kind it sees. */
   scope?: Omit<CacheScope, 'signal'> | undefined;
+  /** With false, a shard's label selector does not narrow it, so every shard runs it for all objects. */
+  sharded?: boolean | undefined;
   /** The kinds of its children. A change to one starts a pass for its owner. */
   owns?: readonly KindName[] | undefined;
   watches?: Watches<Watched, ObjectOf<K>> | undefined;

@@ -44,6 +44,12 @@ export interface Pass<T extends KubeObject = KubeObject> {
   /** The object's children. Those that a successful `reconcile` did not apply are deleted. */
   readonly children: Children;
 
+  /**
+   * Grows with each change that asks for a pass. If it is no higher than at an earlier pass, this pass is only a retry
+   * or was requested.
+   */
+  readonly lastChange: number;
+
   /** A further set of children, which is pruned only by calling its `prune`. */
   childSet(id: string): Children & { prune(): Promise<void> };
   /** Merges a patch into the object. */
@@ -57,6 +63,8 @@ export interface Pass<T extends KubeObject = KubeObject> {
   removeCondition(type: string): void;
   /** Sends the collected changes now, for those that must be stored before a side effect. False if the object is gone. */
   flush(): Promise<boolean>;
+  /** Calls back once the changes collected so far are stored, or with the error if that fails. */
+  onFlushed(callback: (error?: Error) => void): void;
   /** Asks for another pass after this delay at the latest. In `finalize` it also keeps the finalizer. */
   requeueAfter(delay: Duration): void;
   /** In `finalize`: keeps the finalizer, for work that a watched object's event will continue. */

@@ -16,6 +16,15 @@ interface Entry {
   state: 'ready' | 'delayed' | 'running' | 'again';
   failures: number;
   cancelDelay?: (() => void) | undefined;
+  /** Kept only for an observer. */
+  readySince?: number | undefined;
+}
+
+/** Hears what a queue does, for metrics. */
+export interface QueueObserver {
+  added(): void;
+  delayed(): void;
+  taken(waitedMillis: number): void;
 }
 
 const FIRST_BACKOFF = 5;
@@ -56,6 +65,7 @@ class Lane {
  * seen. Adding a key cuts its delay short. `run` must not reject.
  */
 export class Queue {
+  observer: QueueObserver | undefined;
   readonly #entries = new Map<string, Entry>();
   readonly #lanes = { normal: new Lane('normal'), low: new Lane('low') };
   readonly #running = new Set<Promise<void>>();
@@ -80,6 +90,13 @@ export class Queue {
     else if (entry.state === 'delayed' || (entry.state === 'ready' && promoted)) this.#makeReady(entry);
   }
 
+  /** How many keys of a priority wait for a worker. */
+  depth(priority: Priority): number {
+    let count = 0;
+    for (const entry of this.#entries.values()) if (entry.state === 'ready' && entry.priority === priority) count++;
+    return count;
+  }
+
   /** Keys collect from the beginning; this lets the workers take them. */
   start(): void {
     if (this.#state !== 'paused') return;
@@ -99,6 +116,10 @@ export class Queue {
     entry.cancelDelay?.();
     entry.cancelDelay = undefined;
     entry.state = 'ready';
+    if (this.observer && entry.readySince === undefined) {
+      entry.readySince = performance.now();
+      this.observer.added();
+    }
     this.#entries.set(entry.key, entry);
     this.#lanes[entry.priority].push(entry);
     if (this.#dispatching) return;
@@ -118,6 +139,10 @@ export class Queue {
       if (!entry) return;
       this.#turn++;
       entry.state = 'running';
+      if (entry.readySince !== undefined) {
+        this.observer?.taken(performance.now() - entry.readySince);
+        entry.readySince = undefined;
+      }
       const run: Promise<void> = this.#run(entry.key, entry.failures).then((outcome) => {
         this.#running.delete(run);
         if (this.#state === 'stopped') return;
@@ -135,6 +160,7 @@ export class Queue {
     const delay = Math.min(retry, outcome.requeueAfter ?? Infinity);
     if (delay === Infinity) return void this.#entries.delete(entry.key);
     entry.state = 'delayed';
+    this.observer?.delayed();
     entry.cancelDelay = after(delay, () => this.#makeReady(entry));
   }
 }

@@ -14,10 +14,11 @@ import { childController, onAbort } from '../time/abort.js';
 import { toMillis } from '../time/duration.js';
 import { after } from '../time/timer.js';
 import { controllerName } from './controller.js';
-import { runPass, type Lifecycle } from './lifecycle.js';
+import type { Instrument, PassWrapper } from './instrument.js';
+import { runPass, type History, type Lifecycle } from './lifecycle.js';
 import { ObjectPass, type PassContext } from './object-pass.js';
 import type { Mapped, RunningController, UntypedControllerOptions, Watch } from './options.js';
-import { Queue, type Outcome } from './queue.js';
+import { Queue, type Outcome, type Priority } from './queue.js';
 
 /** What a controller gets from its operator. */
 export interface ControllerHost {
@@ -28,6 +29,7 @@ export interface ControllerHost {
   log: Logger;
   events: EventRecorder;
   signal: AbortSignal;
+  instruments?: readonly Instrument[] | undefined;
 }
 
 /** A pass under way. An event can arrive before the response to the write that caused it, so events wait for its end. */
@@ -44,6 +46,7 @@ export class ControllerRunner implements RunningController {
   readonly objects: CachedKind<UntypedObject>;
   readonly #host: ControllerHost;
   readonly #queue: Queue;
+  readonly #wrappers: PassWrapper[];
   readonly #lifecycle: Lifecycle;
   readonly #context: PassContext;
   readonly #views: CachedKind[];
@@ -52,6 +55,9 @@ export class ControllerRunner implements RunningController {
   readonly #running = new Map<string, Running>();
   readonly #notReadyElsewhere = new Set<string>();
   readonly #writerPrefix = `${Math.random()} `;
+  /** For the keys with a change that no pass has dealt with yet. */
+  readonly #lastChange = new Map<string, number>();
+  #changes = 0;
   #working = false;
 
   constructor(host: ControllerHost, options: UntypedControllerOptions) {
@@ -65,6 +71,8 @@ export class ControllerRunner implements RunningController {
     this.#host = host;
     this.#stopping = childController(host.signal);
     this.#queue = new Queue(concurrency, (key, failures) => this.#run(key, failures));
+    const observed = { name: this.name, concurrency, queue: this.#queue, stopped: signal };
+    this.#wrappers = (host.instruments ?? []).map((instrument) => instrument(observed));
     this.#lifecycle = { options, finalizer: options.finalizer?.name ?? operatorKey(host.name, this.name) };
 
     this.objects = cache.watch(options.for, { ...options.scope, signal });
@@ -165,7 +173,12 @@ export class ControllerRunner implements RunningController {
       old &&
       old.metadata.generation !== object.metadata.generation &&
       !jsonEqual(getField(old, 'spec'), getField(object, 'spec'));
-    if (!own || type === 'deleted' || newSpec) this.#queue.add(key, initial ? 'low' : 'normal');
+    if (!own || type === 'deleted' || newSpec) this.#changed(key, initial ? 'low' : 'normal');
+  }
+
+  #changed(key: string, priority: Priority): void {
+    this.#lastChange.set(key, ++this.#changes);
+    this.#queue.add(key, priority);
   }
 
   #noteReady(key: string, old: KubeObject | undefined, object: KubeObject, own: boolean): void {
@@ -179,6 +192,8 @@ export class ControllerRunner implements RunningController {
   async #run(key: string, failures: number): Promise<Outcome> {
     const { kind } = this.objects;
     const object = this.objects.get(nameOf(key));
+    const lastChange = this.#lastChange.get(key) ?? 0;
+    this.#lastChange.delete(key);
     if (!kind || !object) return { type: 'done' };
 
     const running: Running = { written: new Set(), held: [] };
@@ -190,8 +205,9 @@ export class ControllerRunner implements RunningController {
     const client = this.#host.client.with({ namespace: object.metadata.namespace, onWrite });
     const history = { failures, notReadyElsewhere: this.#notReadyElsewhere.has(key) };
     this.#running.set(key, running);
-    const outcome = await runPass(new ObjectPass(this.#context, kind, object, client), this.#lifecycle, history);
+    const outcome = await this.#runWrapped(new ObjectPass(this.#context, kind, object, client, lastChange), history, 0);
     this.#running.delete(key);
+    if (outcome.type === 'retry' && !this.#lastChange.has(key)) this.#lastChange.set(key, lastChange);
     for (const event of running.held) {
       this.#admit(
         key,
@@ -202,11 +218,18 @@ export class ControllerRunner implements RunningController {
     return outcome;
   }
 
+  #runWrapped(pass: ObjectPass, history: History, depth: number): Promise<Outcome> {
+    const wrap = this.#wrappers[depth];
+    return wrap
+      ? wrap(pass, () => this.#runWrapped(pass, history, depth + 1))
+      : runPass(pass, this.#lifecycle, history);
+  }
+
   #resyncEvery(interval: number): void {
     // The jitter keeps the controllers of one process apart.
     const cancel = after(interval * (1 + Math.random() / 10), () => {
       forget();
-      for (const { metadata } of this.objects.list()) this.#queue.add(keyOf(metadata), 'low');
+      for (const { metadata } of this.objects.list()) this.#changed(keyOf(metadata), 'low');
       this.#resyncEvery(interval);
     });
     const forget = onAbort(this.#stopping.signal, cancel);

@@ -20,15 +20,22 @@ const MOST_ISSUES_SHOWN = 5;
  * older than the code, and it knows nothing of `.refine`.
  */
 export async function parseSpec(kind: Kind, spec: unknown): Promise<unknown> {
-  const schema = isResource(kind) && (kind.schemas.spec as StandardSchema | undefined);
-  if (!schema) return spec;
-  let result = await schema['~standard'].validate(spec);
-  if (result.issues && spec === undefined) result = await schema['~standard'].validate({});
-  if (!result.issues) return result.value;
-  const { issues } = result;
-  const shown = issues
-    .slice(0, MOST_ISSUES_SHOWN)
-    .map(({ path = [], message }) => `${formatPath(['spec', ...path])}: ${message}`);
+  const { value, issues } = await checkSpec(kind, spec);
+  if (!issues) return value;
+  const shown = issues.slice(0, MOST_ISSUES_SHOWN).map(({ field, message }) => `${field}: ${message}`);
   const more = issues.length > MOST_ISSUES_SHOWN ? `; and ${issues.length - MOST_ISSUES_SHOWN} more` : '';
   throw new PermanentError(shown.join('; ') + more, { reason: 'InvalidSpec' });
+}
+
+/** The parsed spec, or what is wrong with it field by field. */
+export async function checkSpec(
+  kind: Kind,
+  spec: unknown,
+): Promise<{ value?: unknown; issues?: { field: string; message: string }[] }> {
+  const schema = isResource(kind) && (kind.schemas.spec as StandardSchema | undefined);
+  if (!schema) return { value: spec };
+  let result = await schema['~standard'].validate(spec);
+  if (result.issues && spec === undefined) result = await schema['~standard'].validate({});
+  if (!result.issues) return { value: result.value };
+  return { issues: result.issues.map(({ path = [], message }) => ({ field: formatPath(['spec', ...path]), message })) };
 }
