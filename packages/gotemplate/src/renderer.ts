@@ -1,6 +1,7 @@
 import { errorAt, Failure, type Source } from './error.js';
 import { show } from './format/print.js';
 import { bindArgument, type Callable, type Context } from './functions/callable.js';
+import { argumentCost, picksOnly, sizeOf } from './functions/cost.js';
 import { library, sameButForCase } from './functions/library.js';
 import { STEP } from './limits.js';
 import { Scope } from './scope.js';
@@ -21,14 +22,6 @@ const NO_INPUT: Input = { args: [], piped: [] };
 
 /** Open blocks of all running templates together. It keeps a raised `depth` limit within the JavaScript stack. */
 const MAX_BLOCKS = 1000;
-
-/** These read one part of a list or map, so its size is not their cost. */
-const CONSTANT_TIME = new Set(['index', 'len', 'hasKey', 'set', 'unset', 'first', 'last', 'not', 'empty', 'default']);
-
-function sizeOf(value: Value): number {
-  if (typeof value === 'string') return value.length;
-  return STEP * (Array.isArray(value) ? value.length : value instanceof Map ? value.size : 0);
-}
 
 function* turnsOf(value: Value, variables: number): Generator<[key: Value, element: Value]> {
   const count = integerOf(value);
@@ -249,14 +242,14 @@ export class Renderer {
       const operand = args[index];
       this.#at = at;
       const value = operand ? this.#evaluate(operand, NO_INPUT, dot, scope) : piped[0];
-      if (typeof value === 'string' || !CONSTANT_TIME.has(name)) budget.spend(sizeOf(value));
+      budget.spend(argumentCost(name, value));
       return bindArgument(value, parameters[index] ?? rest!, operand);
     });
 
     this.#at = at;
     try {
       const result = target.call(values, this.#context);
-      if (CONSTANT_TIME.has(name)) return result;
+      if (picksOnly(name)) return result;
       if (typeof result === 'string') budget.allowString(result.length);
       if (Array.isArray(result)) budget.allowList(result.length);
       budget.spend(sizeOf(result));

@@ -148,6 +148,12 @@ describe('limits', () => {
     },
   );
 
+  it('charge more for a function that works character by character', () => {
+    const [text, limits] = ['é'.repeat(10_000), { work: 100_000 }];
+    expect(renderTemplate('{{ hasSuffix "é" . }}', text, { limits })).toBe('true');
+    expect(errorOf('{{ upper . }}', text, { limits }).reason).toContain('units of work');
+  });
+
   it('allow exactly what they say', () => {
     const limits = { outputSize: 4, iterations: 2 };
     expect(renderTemplate('{{ range 2 }}é{{ end }}', {}, { limits })).toBe('éé');

@@ -18,8 +18,12 @@ const merger = (overwrites: boolean): Callable =>
     return target;
   });
 
+/** A copy of a list or map takes memory that stays in use. */
+const COPY_WORK = 1024;
+
 function deepCopy(value: Value, budget: Budget, depth = 0): Value {
   budget.visit(depth);
+  budget.spend(typeof value === 'object' ? COPY_WORK : 0);
   const inner = (item: Value): Value => deepCopy(item, budget, depth + 1);
   if (Array.isArray(value)) return Object.assign(value.map(inner), { goType: value.goType });
   if (!(value instanceof Map)) return value;
