@@ -44,6 +44,10 @@ export function isFresh(entry: string): Cel {
   return `(${observed} in [0, null] || int(${observed}) >= metadata.?generation.orValue(0))`;
 }
 
+/** A few controllers, such as early ones of Keycloak, write booleans. */
+const hasStatus = (status: 'True' | 'False' | 'Unknown'): Cel =>
+  is('c.status', status, ...(status === 'Unknown' ? [] : [status === 'True']));
+
 interface Narrowing {
   reason?: readonly string[];
   exceptReason?: readonly string[];
@@ -63,7 +67,7 @@ export function condition(
   const ofType = typeof type === 'string' ? is('c.type', type) : matches('c.type', type.source);
   const parts = [
     ofType,
-    status === 'not True' ? not(is('c.status', 'True')) : is('c.status', status),
+    status === 'not True' ? not(hasStatus('True')) : hasStatus(status),
     reason && is('c.reason', ...reason),
     exceptReason && not(is('c.reason', ...exceptReason)),
     message && matches('c.message', message),

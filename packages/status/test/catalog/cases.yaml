@@ -96,11 +96,17 @@ RayJob.ray.io:
   ]
 RayCluster.ray.io:
   [
+    [InProgress, { state: ready, desiredWorkerReplicas: 2, readyWorkerReplicas: 1 }],
     [Current, { state: ready }],
     [InProgress, { state: ready, conditions: HeadPodReady=False }],
     [Failed, ReplicaFailure=True],
   ]
-RayService.ray.io: [[Current, Ready=True], [InProgress, Ready=True | UpgradeInProgress=True]]
+RayService.ray.io:
+  [
+    [Failed, { serviceStatus: FailedToUpdateService }],
+    [Current, Ready=True],
+    [InProgress, Ready=True | UpgradeInProgress=True],
+  ]
 SparkApplication.sparkoperator.k8s.io:
   - [Current, { applicationState: { state: COMPLETED } }]
   - [Current, { applicationState: { state: RUNNING }, executorState: { a: RUNNING, b: FAILED } }]
@@ -583,7 +589,12 @@ Keycloak.k8s.keycloak.org:
     [Failed, Ready=True | HasErrors=True],
   ]
 KeycloakRealmImport.k8s.keycloak.org:
-  [[Current, Done=True], [InProgress, Done=False | Started=True], [Failed, HasErrors=True]]
+  [
+    [Current, { conditions: [{ type: Done, status: true }] }],
+    [Current, Done=True],
+    [InProgress, Done=False | Started=True],
+    [Failed, HasErrors=True],
+  ]
 
 VolumeSnapshot.snapshot.storage.k8s.io:
   &snapshot [

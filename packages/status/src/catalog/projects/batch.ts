@@ -14,6 +14,7 @@ export const batchRules: readonly Rule[] = [
     // It is not Ready until its Deployment is available.
     group: 'triggers.tekton.dev',
     kind: 'EventListener',
+    source: 'tektoncd/triggers pkg/apis/triggers/v1beta1/event_listener_types.go',
     ...bySigns({
       current: [condition('Ready')],
       failed: [condition('Progressing', 'False', { reason: ['ProgressDeadlineExceeded'] })],
@@ -53,20 +54,26 @@ export const batchRules: readonly Rule[] = [
   {
     group: 'ray.io',
     kind: 'RayCluster',
+    source: 'ray-project/kuberay ray-operator/apis/ray/v1/raycluster_types.go',
     ...byState(
       'status.state',
       { current: ['ready'], failed: ['failed'], suspended: ['suspended'], explanation: 'status.reason' },
       {
         failed: [condition('ReplicaFailure')],
-        busy: [condition('HeadPodReady', 'not True')],
+        busy: [
+          condition('HeadPodReady', 'not True'),
+          `${count('status.readyWorkerReplicas', count('status.availableWorkerReplicas'))} < ${count('status.desiredWorkerReplicas')}`,
+        ],
       },
     ),
   },
   {
     group: 'ray.io',
     kind: 'RayService',
+    source: 'ray-project/kuberay ray-operator/apis/ray/v1/rayservice_types.go',
     ...bySigns({
       current: [any(holds(condition('Ready')), is('status.serviceStatus', 'Running'))],
+      failed: [is('status.serviceStatus', 'FailedToGetOrCreateRayCluster', 'FailedToUpdateService')],
       busy: [condition('Ready', 'not True'), condition('UpgradeInProgress')],
     }),
   },
@@ -96,6 +103,7 @@ export const batchRules: readonly Rule[] = [
   {
     group: 'sparkoperator.k8s.io',
     kind: 'ScheduledSparkApplication',
+    source: 'kubeflow/spark-operator api/v1beta2/scheduledsparkapplication_types.go',
     ...byState('status.scheduleState', {
       current: ['Scheduled'],
       failed: ['FailedValidation'],

@@ -119,7 +119,12 @@ export const clusterRules: readonly Rule[] = [
     source: 'kubernetes-sigs/karpenter pkg/apis/v1/nodepool_status.go',
     ...byCondition('Ready'),
   },
-  { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', ...byCondition('Ready') },
+  {
+    group: 'karpenter.k8s.aws',
+    kind: 'EC2NodeClass',
+    source: 'aws/karpenter-provider-aws pkg/apis/v1/ec2nodeclass_status.go',
+    ...byCondition('Ready'),
+  },
   { group: 'karpenter.azure.com', kind: 'AKSNodeClass', ...byCondition('Ready') },
   {
     group: 'config.openshift.io',

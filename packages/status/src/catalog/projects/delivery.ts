@@ -88,6 +88,7 @@ export const deliveryRules: readonly Rule[] = [
     // The connection is in TRANSIENT_FAILURE until the catalog's pod is up.
     group: olm,
     kind: 'CatalogSource',
+    source: `${olmTypes}/catalogsource_types.go`,
     ...byState(
       'status.connectionState.lastObservedState',
       { current: ['READY'] },

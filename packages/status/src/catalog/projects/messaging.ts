@@ -83,6 +83,7 @@ export const messagingRules: readonly Rule[] = [
   {
     group: 'zookeeper.pravega.io',
     kind: 'ZookeeperCluster',
+    source: 'pravega/zookeeper-operator api/v1beta1/status.go',
     ...bySigns({
       current: [`${count('status.readyReplicas')} == ${count('spec.replicas', '3')}`],
       failed: [condition('Error')],

@@ -135,6 +135,7 @@ export const networkRules: readonly Rule[] = [
   {
     group: 'networking.gke.io',
     kind: 'ManagedCertificate',
+    source: 'GoogleCloudPlatform/gke-managed-certs pkg/config/config.go',
     ...byState(
       'status.certificateStatus',
       { current: ['Active'], failed: ['ProvisioningFailed', 'ProvisioningFailedPermanently', 'RenewalFailed'] },

@@ -100,7 +100,12 @@ export const securityRules: readonly Rule[] = [
       explanation: 'status.reason',
     }),
   },
-  { group: 'trust.cert-manager.io', kind: 'Bundle', ...byCondition('Synced') },
+  {
+    group: 'trust.cert-manager.io',
+    kind: 'Bundle',
+    source: 'cert-manager/trust-manager pkg/apis/trust/v1alpha1/types_bundle.go',
+    ...byCondition('Synced'),
+  },
   {
     group: externalSecrets,
     kind: 'ExternalSecret',
@@ -169,6 +174,8 @@ export const securityRules: readonly Rule[] = [
   {
     group: 'k8s.keycloak.org',
     kind: 'KeycloakRealmImport',
+    source:
+      'keycloak/keycloak operator/src/main/java/org/keycloak/operator/crds/v2alpha1/realmimport/KeycloakRealmImportStatusCondition.java',
     ...bySigns({ current: [condition('Done')], failed: [condition('HasErrors')] }),
   },
 ];

@@ -38,6 +38,7 @@ export const workloadRules: readonly Rule[] = [
     // Unlike the rest of Knative, it sets Ready to False while its Deployments start.
     group: 'operator.knative.dev',
     kind: ['KnativeServing', 'KnativeEventing'],
+    source: 'knative/operator pkg/apis/operator/v1beta1/knativeserving_lifecycle.go',
     ...bySigns({
       current: [condition('Ready')],
       failed: [condition('InstallSucceeded', 'False'), condition('VersionMigrationEligible', 'False')],
