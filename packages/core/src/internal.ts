@@ -33,3 +33,4 @@ export { applyIfChanged } from './ownership/apply.js';
 export { controllerKey } from './ownership/owner.js';
 export { APPLYSET, applySetId, applySetScope } from './ownership/applyset.js';
 export { withoutManagedFields } from './ownership/applied-fields.js';
+export { namesOf } from './controller/runner.js';

@@ -236,7 +236,8 @@ export class ControllerRunner implements RunningController {
   }
 }
 
-function namesOf(mapped: Mapped): ObjectName[] {
+/** The names in what a `map` function returned. */
+export function namesOf(mapped: Mapped): ObjectName[] {
   return [mapped ?? []]
     .flat()
     .map((each) => (typeof each === 'string' ? { name: each } : 'metadata' in each ? each.metadata : each));

@@ -1,0 +1,60 @@
+import { digest, getField, isMap } from '@sdk/core/internal';
+import { diffOf, type Difference } from './essence.js';
+
+/**
+ * A value as it is remembered: itself, or with parts replaced by `digest:` and their digest.
+ *
+ * A map's digest is made of its fields' digests, so a snapshot can be shrunk further without the original at hand.
+ * Digests are salted with the object's uid, so equal passwords do not show as equal.
+ */
+export type Snapshot = unknown;
+
+const DIGEST = /^digest:[\w-]{22}$/;
+const HIDDEN = Symbol('hidden');
+
+const isDigest = (value: unknown): value is string => typeof value === 'string' && DIGEST.test(value);
+
+function mapFields(map: object, change: (value: unknown, key: string) => unknown): Record<string, unknown> {
+  const present = Object.entries(map).filter(([, value]) => value !== null && value !== undefined);
+  return Object.fromEntries(present.map(([key, value]) => [key, change(value, key)]));
+}
+
+function digestOfSnapshot(snapshot: Snapshot, salt: string): string {
+  if (isDigest(snapshot)) return snapshot;
+  const content = isMap(snapshot) ? mapFields(snapshot, (inner) => digestOfSnapshot(inner, salt)) : snapshot;
+  return `digest:${digest([salt, content])}`;
+}
+
+/** Remembers a value. With `secret`, only its keys stay readable. */
+export function takeSnapshot(value: unknown, salt: string, secret: boolean): Snapshot {
+  if (value === undefined || value === null) return null;
+  if (isMap(value)) return mapFields(value, (inner) => takeSnapshot(inner, salt, secret));
+  // A user's text that looks like a digest must not be read as one.
+  return secret || isDigest(value) ? `digest:${digest([salt, value])}` : value;
+}
+
+/** Replaces what lies deeper than `depth`, and every long value, by its digest. */
+export function shrinkSnapshot(snapshot: Snapshot, salt: string, depth: number): Snapshot {
+  if (isMap(snapshot) && depth > 0) return mapFields(snapshot, (inner) => shrinkSnapshot(inner, salt, depth - 1));
+  return JSON.stringify(snapshot ?? null).length > SHORT ? digestOfSnapshot(snapshot, salt) : snapshot;
+}
+
+const SHORT = 64;
+
+/**
+ * The remembered value, and its differences from the present one. A part that is known only by its digest is filled
+ * in from the present value if it has not changed, and is undefined if it has.
+ */
+export function compare(snapshot: Snapshot, now: unknown, salt: string): { old: unknown; diff: Difference[] } {
+  const restore = (part: Snapshot, present: unknown): unknown => {
+    if (isDigest(part)) return part === digestOfSnapshot(takeSnapshot(present, salt, false), salt) ? present : HIDDEN;
+    return isMap(part) ? mapFields(part, (inner, key) => restore(inner, getField(present, key))) : part;
+  };
+  const old = restore(snapshot, now);
+  return { old: withoutHidden(old), diff: diffOf(old, now).map((each) => ({ ...each, old: withoutHidden(each.old) })) };
+}
+
+function withoutHidden(value: unknown): unknown {
+  if (value === HIDDEN || value === null) return undefined;
+  return isMap(value) ? mapFields(value, withoutHidden) : value;
+}

@@ -1,0 +1,110 @@
+import { PermanentError, type KubeObject } from '@sdk/core';
+import { isMap, type Edit } from '@sdk/core/internal';
+import type { Cause } from '../define/options.js';
+import { shrinkSnapshot, type Snapshot } from './snapshot.js';
+
+/** How far a handler or sub-handler has come. */
+export interface Progress {
+  /** Failed attempts. */
+  attempts?: number | undefined;
+  /** When the first attempt began. */
+  started?: string | undefined;
+  /** No attempt before this time. */
+  next?: string | undefined;
+  /** Why the last attempt failed. */
+  reason?: string | undefined;
+  message?: string | undefined;
+  /** Absent while there is more to do. A handler that is done has no task; only sub-handlers are stored as `done`. */
+  outcome?: 'done' | 'failed' | undefined;
+  subs?: Record<string, Progress> | undefined;
+}
+
+/** A run that a handler owes, or has failed for good. */
+export interface Task extends Progress {
+  cause: Cause;
+  /** For an update: what the handler last dealt with. */
+  old?: Snapshot;
+  /** Digests of the essence and of the spec at the last attempt, to tell what has changed since. */
+  input?: string | undefined;
+  content?: string | undefined;
+}
+
+/** What the handlers of one operator remember about one object. Stored: see docs/handler-state.md before changing it. */
+export interface State {
+  v: 1;
+  /** An annotation can be copied to another object, as a Deployment does to its ReplicaSets. It counts only for this one. */
+  uid: string;
+  /** What `update` handlers watch, as last seen: the essence under `""`, and each field under its path as JSON. */
+  seen?: Record<string, Snapshot> | undefined;
+  /** By handler id. */
+  tasks?: Record<string, Task> | undefined;
+  /** Results that other objects have not received yet, by handler id. */
+  undelivered?: Record<string, unknown> | undefined;
+  /** The `delete` handlers have got their tasks. */
+  deleting?: true | undefined;
+}
+
+/** Past this, values give way to digests. */
+const LARGEST_STATE = 32 * 1024;
+/** The server's limit for all annotations together. */
+const ALL_ANNOTATIONS = 256 * 1024;
+const DEPTHS = [8, 3, 2, 1, 0];
+
+/** The stored state; undefined if there is none for this object, and `damaged` if the annotation cannot be read. */
+export function readState({ metadata }: KubeObject, key: string): State | 'damaged' | undefined {
+  const text = metadata.annotations?.[key];
+  if (text === undefined) return undefined;
+  let state: unknown;
+  try {
+    state = JSON.parse(text);
+  } catch {
+    return 'damaged';
+  }
+  if (!isMap(state) || typeof state.v !== 'number') return 'damaged';
+  if (state.uid !== metadata.uid) return undefined;
+  if (state.v > 1) {
+    const message = `The annotation ${key} has version ${state.v}, which a later release wrote. Upgrade the operator.`;
+    throw new PermanentError(message, { reason: 'UnknownStateVersion' });
+  }
+  const { seen = {}, tasks = {}, undelivered = {} } = state;
+  const whole = isMap(seen) && isMap(undelivered) && isMap(tasks) && Object.values(tasks).every(isMap);
+  return whole ? (state as unknown as State) : 'damaged';
+}
+
+/** An edit that stores the state, with digests in place of values as far as it takes to fit. */
+export function storeState<T extends KubeObject>(state: State, key: string): Edit<T> {
+  return (object) => {
+    const { [key]: _stored, ...others } = object.metadata.annotations ?? {};
+    const taken = Object.entries(others).reduce(
+      (sum, [name, value]) => sum + name.length + Buffer.byteLength(value),
+      key.length,
+    );
+    // Some room is left, so that we are not the reason why a user's next edit is refused.
+    const room = Math.min(LARGEST_STATE, (ALL_ANNOTATIONS - taken) / 2);
+    let text = serialize(state);
+    for (const depth of DEPTHS) if (Buffer.byteLength(text) > room) text = serialize(shrink(state, depth));
+    return { ...object, metadata: { ...object.metadata, annotations: { ...others, [key]: text } } };
+  };
+}
+
+function serialize({ v, uid, seen, tasks, undelivered, deleting }: State): string {
+  const unlessEmpty = (map: object | undefined): object | undefined =>
+    map && Object.keys(map).length > 0 ? map : undefined;
+  return JSON.stringify({
+    v,
+    uid,
+    seen: unlessEmpty(seen),
+    tasks: unlessEmpty(tasks),
+    undelivered: unlessEmpty(undelivered),
+    deleting,
+  });
+}
+
+function shrink(state: State, depth: number): State {
+  const smaller = (snapshot: Snapshot): Snapshot => shrinkSnapshot(snapshot, state.uid, depth);
+  const seen = Object.entries(state.seen ?? {}).map(([path, snapshot]) => [path, smaller(snapshot)] as const);
+  const tasks = Object.entries(state.tasks ?? {}).map(
+    ([id, task]) => [id, { ...task, old: smaller(task.old) }] as const,
+  );
+  return { ...state, seen: Object.fromEntries(seen), tasks: Object.fromEntries(tasks) };
+}

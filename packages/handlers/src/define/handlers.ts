@@ -1,0 +1,173 @@
+import type { CacheScope, Extension, KindName, KubeObject, ObjectOf, Permission, Resource, Runtime } from '@sdk/core';
+import { controllerPermissions, didYouMean, isResource } from '@sdk/core/internal';
+import type { ResultFor } from '../delivery/result-type.js';
+import { receiverKinds } from '../delivery/target.js';
+import { startHandlers } from '../run/start.js';
+import type { ChangeContext, Context, EventContext, HandlerFunction, ProcessContext } from './context.js';
+import { CAUSES, defineHandler, defineStep, type Handler, type Step } from './handler.js';
+import type {
+  Cause,
+  CommonOptions,
+  DaemonOptions,
+  HandlerOptions,
+  RetryOptions,
+  Targets,
+  TimerOptions,
+} from './options.js';
+import type { FieldPath } from './paths.js';
+import { addHandler, REGISTRY, type Registry } from './registry.js';
+
+/** Options of {@link handlers}. */
+export interface HandlersOptions<Memo> {
+  /**
+   * Names the controller, its finalizer and its stored state; the kind in lower case by default. Sets of one kind and
+   * name in one operator work as one. Do not change it once it has run.
+   */
+  name?: string | undefined;
+  /** Narrows what is watched, on the server. An object that leaves the scope counts as gone, and keeps its finalizer. */
+  scope?: Omit<CacheScope, 'signal'> | undefined;
+  /** How many objects are handled at once; 16 by default. */
+  concurrency?: number | undefined;
+  /** Makes each object's `memo`, and gives it its type. */
+  memo?: (() => Memo) | undefined;
+}
+
+/** The handlers of one kind. Each method adds one and returns the set, which goes to `operator.use`. */
+export interface Handlers<T extends KubeObject, Memo = Record<string, unknown>> extends Extension {
+  /** Runs for one cause or several. The handlers of one object run one after another, in the order of declaration. */
+  on<
+    const Causes extends Cause,
+    const Id extends string,
+    const Result extends ResultFor<T, Id, To>,
+    const To extends Targets<T> | undefined = undefined,
+    const Field extends FieldPath | undefined = undefined,
+    const Watched extends readonly KindName[] = [],
+  >(
+    cause: Causes | readonly Causes[],
+    options: HandlerOptions<T, Id, To, Field, Watched>,
+    fn: HandlerFunction<
+      [Causes] extends ['event'] ? EventContext<T, Memo> : ChangeContext<T, Memo, Causes, Field, Id>,
+      Result,
+      T,
+      Id,
+      To
+    >,
+  ): this;
+
+  /** Runs again and again for each object, beside its other handlers. It needs no finalizer. */
+  timer<
+    const Id extends string,
+    const Result extends ResultFor<T, Id, To>,
+    const To extends Targets<T> | undefined = undefined,
+    const Field extends FieldPath | undefined = undefined,
+  >(
+    options: TimerOptions<T, Id, To, Field>,
+    fn: HandlerFunction<Context<T, Memo>, Result, T, Id, To>,
+  ): this;
+
+  /** Runs once for each object, until it returns or its `signal` aborts. `context.object` is always the newest. */
+  daemon<
+    const Id extends string,
+    const Result extends ResultFor<T, Id, To>,
+    const To extends Targets<T> | undefined = undefined,
+    const Field extends FieldPath | undefined = undefined,
+  >(
+    options: DaemonOptions<T, Id, To, Field>,
+    fn: HandlerFunction<Context<T, Memo>, Result, T, Id, To>,
+  ): this;
+
+  /** Runs at start, on every replica, before these handlers watch anything. If it fails for good, the start fails. */
+  startup(options: ProcessOptions, fn: (context: ProcessContext) => unknown): this;
+
+  /** Runs at stop, after all other handlers have ended. */
+  cleanup(options: ProcessOptions, fn: (context: ProcessContext) => unknown): this;
+}
+
+/** Options of `startup` and `cleanup`. */
+export type ProcessOptions = RetryOptions & Pick<CommonOptions<never>, 'id' | 'uses'>;
+
+/** Starts a set of handlers for a kind: a defined or built-in one, or `{ apiVersion, kind }`. */
+export function handlers<K extends KindName, Memo = Record<string, unknown>>(
+  kind: K,
+  options: HandlersOptions<Memo> = {},
+): Handlers<ObjectOf<K>, Memo> {
+  if (!kind?.apiVersion || !kind.kind)
+    throw new TypeError('handlers() takes a defined or built-in kind, or { apiVersion, kind }.');
+  return new HandlerSet(kind, options) as unknown as Handlers<ObjectOf<K>, Memo>;
+}
+
+class HandlerSet implements Extension {
+  readonly name: string;
+  readonly [REGISTRY]: Registry;
+
+  constructor(kind: KindName, options: HandlersOptions<unknown>) {
+    this.name = options.name ?? kind.kind.toLowerCase();
+    this[REGISTRY] = { ...options, kind, name: this.name, handlers: [], startup: [], cleanup: [] };
+  }
+
+  get crds(): Resource[] {
+    const { kind } = this[REGISTRY];
+    return isResource(kind) ? [kind] : [];
+  }
+
+  get uses(): Permission[] {
+    const { kind, scope, handlers: all, startup, cleanup } = this[REGISTRY];
+    const declared = [...all, ...startup, ...cleanup].flatMap(({ options }) => (options as ProcessOptions).uses ?? []);
+    if (all.length === 0) return declared;
+    return [
+      ...controllerPermissions({
+        for: kind,
+        scope,
+        owns: all.flatMap(({ options }) => options.owns ?? []),
+        watches: all.flatMap(({ options }) => options.watches ?? []),
+        uses: declared,
+      }),
+      ...receiverKinds(all).flatMap((receiver) => [
+        { kind: receiver, verbs: ['get', 'list', 'watch'] },
+        {
+          kind: receiver,
+          verbs: ['patch'],
+          subresource: 'statusSubresource' in receiver && !receiver.statusSubresource ? undefined : 'status',
+        },
+      ]),
+    ];
+  }
+
+  on(cause: Cause | readonly Cause[], options: object, fn: unknown): this {
+    const causes = [cause].flat();
+    const unknown = causes.length === 0 ? '' : causes.find((each) => !CAUSES.includes(each));
+    if (unknown !== undefined)
+      throw new TypeError(`"${unknown}" is not a cause. They are: ${CAUSES.join(', ')}.${didYouMean(unknown, CAUSES)}`);
+    return this.#add(defineHandler(causes, options, fn));
+  }
+
+  timer(options: object, fn: unknown): this {
+    return this.#add(defineHandler(['timer'], options, fn));
+  }
+
+  daemon(options: object, fn: unknown): this {
+    return this.#add(defineHandler(['daemon'], options, fn));
+  }
+
+  startup(options: ProcessOptions, fn: unknown): this {
+    return this.#addStep(this[REGISTRY].startup, options, fn);
+  }
+
+  cleanup(options: ProcessOptions, fn: unknown): this {
+    return this.#addStep(this[REGISTRY].cleanup, options, fn);
+  }
+
+  setup(runtime: Runtime): Promise<void> {
+    return startHandlers(this[REGISTRY], runtime);
+  }
+
+  #add(handler: Handler): this {
+    addHandler(this[REGISTRY], handler);
+    return this;
+  }
+
+  #addStep(steps: Step[], options: ProcessOptions, fn: unknown): this {
+    steps.push({ ...defineStep(options, fn, ['uses']), targets: [] });
+    return this;
+  }
+}

@@ -1,0 +1,136 @@
+import type { KindName, KubeObject, LabelSelector, Mapped } from '@sdk/core';
+import type { ObjectParts } from '../define/filters.js';
+import { keysOf, type FieldPath } from '../define/paths.js';
+
+/** A place under the object's own status. */
+export interface StatusTarget<Field extends FieldPath | undefined = FieldPath | undefined> {
+  readonly type: 'status';
+  readonly field: Field;
+}
+
+/** The object's own status itself. */
+export interface RootTarget {
+  readonly type: 'root';
+}
+
+/** A place in the status of the object's owners. */
+export interface OwnersTarget<
+  K extends KindName | undefined = KindName | undefined,
+  Field extends FieldPath | undefined = FieldPath | undefined,
+> {
+  readonly type: 'owners';
+  readonly kind: K;
+  readonly field: Field;
+}
+
+/** Which objects: by name (in the handled object's namespace, unless it says another), or by labels. */
+export type Relatives = Mapped | { labelSelector: LabelSelector; namespace?: string | undefined };
+
+/** A place in the status of other objects. */
+export interface RelatedTarget<
+  T = KubeObject,
+  K extends KindName = KindName,
+  Field extends FieldPath | undefined = FieldPath | undefined,
+> {
+  readonly type: 'related';
+  readonly kind: K;
+  readonly field: Field;
+  readonly via: Relatives | ((parts: ObjectParts<T>) => Relatives | Promise<Relatives>);
+}
+
+/** Where the result of a handler of `T`s goes. Made by {@link to}. */
+export type Target<T = KubeObject> = StatusTarget | RootTarget | OwnersTarget | RelatedTarget<T>;
+
+export type RemoteTarget = OwnersTarget | RelatedTarget;
+
+/** In a field, stands for the name of the handled object. */
+const NAME = '{}';
+
+/** Makes the targets for a handler's `to` option. */
+export const to = {
+  /** To `status[id]`, or to the given path under `status`. */
+  status<const Field extends FieldPath | undefined = undefined>(
+    this: void,
+    field?: Field,
+  ): StatusTarget<NoInfer<Field>> {
+    if (field !== undefined) keysOf(field, 'to.status');
+    return { type: 'status', field: field as Field };
+  },
+
+  /** Merged into `status` itself. The result must be an object. */
+  statusRoot(this: void): RootTarget {
+    return { type: 'root' };
+  },
+
+  /**
+   * To the status of all owners, or of those of one kind. In `field`, `{}` stands for this object's name, and such an
+   * entry is removed when this object is deleted. Without `field` it is `status[id][name]`.
+   */
+  owners<K extends KindName | undefined = undefined, const Field extends FieldPath | undefined = undefined>(
+    this: void,
+    { kind, field }: { kind?: K; field?: Field } = {},
+  ): OwnersTarget<NoInfer<K>, NoInfer<Field>> {
+    if (kind !== undefined) checkKind(kind, 'to.owners');
+    checkRemoteField(field, 'to.owners');
+    return { type: 'owners', kind: kind as K, field: field as Field };
+  },
+
+  /** To the status of the objects that `via` finds. `field` is as for `owners`. */
+  related<T extends KubeObject, K extends KindName, const Field extends FieldPath | undefined = undefined>(
+    this: void,
+    kind: K,
+    { via, field }: { via: RelatedTarget<T>['via']; field?: Field },
+  ): RelatedTarget<T, NoInfer<K>, NoInfer<Field>> {
+    checkKind(kind, 'to.related');
+    checkRemoteField(field, 'to.related');
+    if (!via)
+      throw new TypeError(
+        'to.related: "via" is missing. Give a name, { labelSelector }, or a function that returns one.',
+      );
+    return { type: 'related', kind, field: field as Field, via };
+  },
+};
+
+function checkKind(kind: KindName | undefined, what: string): void {
+  if (!kind?.apiVersion || !kind.kind)
+    throw new TypeError(`${what}: the kind must be a defined or built-in kind, or { apiVersion, kind }.`);
+}
+
+function checkRemoteField(field: FieldPath | undefined, what: string): void {
+  if (field === undefined || keysOf(field, what)[0] === 'status') return;
+  throw new TypeError(
+    `${what}: the field ${JSON.stringify(field)} must start with "status", as in 'status.children.{}'.`,
+  );
+}
+
+export function isRemote(target: Target): target is RemoteTarget {
+  return target.type === 'owners' || target.type === 'related';
+}
+
+/** The kinds that the targets of these handlers name. */
+export function receiverKinds(handlers: readonly { targets: readonly Target[] }[]): KindName[] {
+  return [...new Set(handlers.flatMap(({ targets }) => targets.filter(isRemote).flatMap(({ kind }) => kind ?? [])))];
+}
+
+/** Whether each handled object has an entry of its own at this target, which must go when the object does. */
+export function makesEntries(target: Target): target is RemoteTarget {
+  return (
+    isRemote(target) && (target.field === undefined || keysOf(target.field, 'field').some((key) => key.includes(NAME)))
+  );
+}
+
+/** The keys, from the top of the receiving object, at which a handler's result goes. */
+export function placeOf(target: Target, id: string, name: string): readonly string[] {
+  switch (target.type) {
+    case 'root':
+      return ['status'];
+    case 'status':
+      return ['status', ...(target.field === undefined ? [id] : keysOf(target.field, 'field'))];
+    case 'owners':
+    case 'related':
+      // The path is split first, so that a name with dots stays one key.
+      return target.field === undefined
+        ? ['status', id, name]
+        : keysOf(target.field, 'field').map((key) => key.split(NAME).join(name));
+  }
+}

@@ -1,0 +1,209 @@
+import {
+  createLogger,
+  type Cache,
+  type Children,
+  type Client,
+  type EventInput,
+  type KindName,
+  type KubeObject,
+  type Logger,
+  type Manifest,
+  type MergePatch,
+  type ObjectTarget,
+  type UntypedObject,
+} from '@sdk/core';
+import {
+  conditionsOf,
+  createMergePatch,
+  didYouMean,
+  groupKindOf,
+  isKind,
+  parseSpec,
+  toJson,
+  withCondition,
+  type Edit,
+} from '@sdk/core/internal';
+import { essenceOf } from '../change/essence.js';
+import { changeFor } from '../change/plan.js';
+import { takeSnapshot } from '../change/snapshot.js';
+import type { Handlers } from '../define/handlers.js';
+import type { Cause } from '../define/options.js';
+import { registryOf } from '../define/registry.js';
+import { editFor } from '../delivery/result.js';
+import { isRemote, placeOf, type Target } from '../delivery/target.js';
+import { attempt } from '../run/attempt.js';
+import type { Scene } from '../run/scene.js';
+
+/** Options of {@link callHandler}. */
+export interface CallOptions<T, Memo> {
+  /** The object. Its kind, a name, a namespace and a uid are filled in, and its spec gets its defaults. */
+  object: MergePatch<T>;
+  /** For `update`: the object before the change. */
+  old?: MergePatch<T> | undefined;
+  /** By default the handler's first, or `update` if `old` is given. */
+  cause?: Cause | undefined;
+  /** Children that exist already. `children.apply` returns one's status, and `get` and `list` find them. */
+  children?: readonly Manifest[] | undefined;
+  /** Needed only if the handler uses them. */
+  client?: Client | undefined;
+  cache?: Cache | undefined;
+  /** Silent by default. */
+  log?: Logger | undefined;
+  memo?: Memo | undefined;
+  retry?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** What one call of a handler did. */
+export interface CallOutcome<T> {
+  /** What it returned. */
+  result: unknown;
+  /** What it threw, if it did. */
+  error: unknown;
+  /** The object with the result, the patches and the conditions in it. */
+  object: T;
+  /** The same as a merge patch; undefined if nothing would be written. */
+  patch: MergePatch<T> | undefined;
+  /** What it applied through `children`. */
+  children: Manifest[];
+  /** What would go to other objects. */
+  deliveries: { target: Target; path: readonly string[]; value: unknown }[];
+  events: EventInput[];
+  /** In milliseconds. */
+  requeueAfter: number | undefined;
+}
+
+/** Calls one handler once, whatever its filters say, without a cluster. For your own tests. */
+export async function callHandler<T extends KubeObject, Memo>(
+  set: Handlers<T, Memo>,
+  id: string,
+  options: CallOptions<NoInfer<T>, NoInfer<Memo>>,
+): Promise<CallOutcome<T>> {
+  const registry = registryOf(set);
+  const handler = registry?.handlers.find((each) => each.id === id);
+  if (!registry || !handler)
+    throw new TypeError(
+      `There is no handler "${id}".${didYouMean(id, registry?.handlers.map((each) => each.id) ?? [])}`,
+    );
+  const object = await complete(registry.kind, options.object);
+  const old = options.old && (await complete(registry.kind, options.old));
+  const outcome: CallOutcome<UntypedObject> = {
+    result: undefined,
+    error: undefined,
+    object,
+    patch: undefined,
+    children: [],
+    deliveries: [],
+    events: [],
+    requeueAfter: undefined,
+  };
+  const edit = (change: Edit<UntypedObject>): void => void (outcome.object = change(outcome.object));
+  const signal = options.signal ?? new AbortController().signal;
+  const scene: Scene = {
+    object,
+    spec: object.spec,
+    client: options.client ?? ({ with: () => missing('client') } as unknown as Client),
+    cache: options.cache ?? missing('cache'),
+    log: options.log ?? createLogger({ level: 'silent' }),
+    memo: options.memo ?? registry.memo?.() ?? {},
+    signal,
+    interrupted: false,
+    event: (event) => void outcome.events.push(event),
+    patch: (_id, change) => edit(change),
+    setCondition: (_id, condition) =>
+      edit((each) => ({
+        ...each,
+        status: {
+          ...(each.status as object),
+          conditions: withCondition(conditionsOf(each), condition, each.metadata.generation),
+        },
+      })),
+    result(step, value) {
+      if (step.id === id) outcome.result = value;
+      for (const target of step.targets) {
+        const path = placeOf(target, step.id, object.metadata.name);
+        if (isRemote(target)) outcome.deliveries.push({ target, path, value });
+        else edit(editFor(path, value));
+      }
+    },
+  };
+  const cause = options.cause ?? (old && handler.causes.includes('update') ? 'update' : handler.causes[0]);
+  const before =
+    old &&
+    takeSnapshot(
+      handler.field ? changeFor(handler, { cause: 'resume' }, old).new : essenceOf(old),
+      object.metadata.uid,
+      false,
+    );
+  const children = recordChildren(object, options.children ?? [], outcome.children);
+  const change = cause !== 'timer' &&
+    cause !== 'daemon' &&
+    cause !== 'event' &&
+    cause !== undefined && {
+      cause,
+      change: () => changeFor(handler, { cause, old: before }, object),
+      children: () => children,
+      requeueAfter: (millis: number) =>
+        void (outcome.requeueAfter = Math.min(millis, outcome.requeueAfter ?? Infinity)),
+    };
+  const extras = change ? { change } : { fields: cause === 'event' ? { type: old ? 'modified' : 'added', old } : {} };
+  const { error } = await attempt(handler, { attempts: options.retry }, scene, extras);
+  return { ...outcome, error, patch: createMergePatch(object, outcome.object) } as unknown as CallOutcome<T>;
+}
+
+async function complete(kind: KindName, given: unknown): Promise<UntypedObject> {
+  const object = toJson(given) as Partial<UntypedObject>;
+  const namespace = isKind(kind) && !kind.namespaced ? {} : { namespace: 'default' };
+  const metadata = {
+    name: 'example',
+    ...namespace,
+    uid: 'example-uid',
+    resourceVersion: '1',
+    generation: 1,
+    ...object.metadata,
+  };
+  const spec = isKind(kind) ? await parseSpec(kind, object.spec) : object.spec;
+  return { ...object, apiVersion: kind.apiVersion, kind: kind.kind, metadata, ...(spec !== undefined && { spec }) };
+}
+
+/** Something whose first use says what to pass. Handlers may destructure it without using it. */
+function missing<T extends object>(option: string): T {
+  return new Proxy({} as T, {
+    get() {
+      throw new Error(`The handler uses "${option}". Pass one to callHandler.`);
+    },
+  });
+}
+
+function recordChildren(
+  owner: KubeObject,
+  existing: readonly Manifest[],
+  applied: Manifest[],
+): Children & { prune(): Promise<void> } {
+  const ofKind = (kind: KindName): Manifest[] =>
+    [...applied, ...existing].filter((child) => groupKindOf(child) === groupKindOf(kind));
+  const nameOf = (target: ObjectTarget): string | undefined =>
+    typeof target === 'string' ? target : 'metadata' in target ? target.metadata.name : target.name;
+  const find = (kind: KindName, target: ObjectTarget): Manifest | undefined =>
+    ofKind(kind).findLast(({ metadata }) => metadata.name === nameOf(target));
+  const children = {
+    apply(kind: KindName, child: Manifest): Promise<Manifest> {
+      const namespace = isKind(kind) && !kind.namespaced ? undefined : owner.metadata.namespace;
+      const status = find(kind, child)?.status;
+      const manifest = toJson({
+        ...child,
+        apiVersion: kind.apiVersion,
+        kind: kind.kind,
+        metadata: { namespace, ...child.metadata },
+      }) as Manifest;
+      applied.push(manifest);
+      return Promise.resolve({ ...manifest, status });
+    },
+    get: (kind: KindName, target: ObjectTarget) => Promise.resolve(find(kind, target)),
+    list: (kind: KindName) =>
+      Promise.resolve([...new Map(ofKind(kind).map((child) => [child.metadata.name, child])).values()]),
+    keep: () => Promise.resolve(),
+    prune: () => Promise.resolve(),
+  };
+  return children as unknown as Children & { prune(): Promise<void> };
+}
