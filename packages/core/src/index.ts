@@ -73,7 +73,19 @@ export type { ControllerOptions, Mapped, RunningController, Watch, Watches } fro
 export type { Pass, SpecOf, StatusOf } from './controller/pass.js';
 export type { EventInput, EventRecorder } from './events/recorder.js';
 export { createLogger, type Logger, type LoggerOptions, type LogMethod } from './log/logger.js';
-export type { Extension, Permission, Runtime, Verb } from './operator/extension.js';
+export {
+  counter,
+  gauge,
+  histogram,
+  type Counter,
+  type Gauge,
+  type Histogram,
+  type Labels,
+  type MetricOptions,
+  type MetricRegistry,
+} from './metrics/metric.js';
+export type { OperatorState, OperatorUrls } from './operator/run.js';
+export type { Check, Extension, Permission, Probe, Runtime, Verb } from './operator/extension.js';
 export { installCrds } from './operator/install-crds.js';
 export { createOperator, type Operator } from './operator/operator.js';
 export type {

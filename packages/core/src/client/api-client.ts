@@ -166,6 +166,7 @@ export class ApiClient implements api.Client {
 
   async exec(pod: api.ObjectTarget, options: api.ExecOptions): Promise<api.ExecResult> {
     const { exec } = await import('./exec.js');
+    this.#scope.onRequest?.();
     return exec(this.#requester, this.#nameOf(pod), [options.signal, ...this.#scope.signals], options);
   }
 
@@ -184,13 +185,14 @@ export class ApiClient implements api.Client {
     return this.#requester.json({ ...request, body, contentType, accept: accept ?? 'application/json, */*' });
   }
 
-  with({ signal, namespace, fieldManager, onWrite, onResponse }: api.ClientScope): api.Client {
+  with({ signal, namespace, fieldManager, onWrite, onRequest, onResponse }: api.ClientScope): api.Client {
     const outer = this.#scope;
     return new ApiClient(this.#requester, this.#discovery, {
       namespace: namespace ?? outer.namespace,
       fieldManager: fieldManager ?? outer.fieldManager,
       signals: signal ? [signal, ...outer.signals] : outer.signals,
       onWrite: both(outer.onWrite, onWrite),
+      onRequest: both(outer.onRequest, onRequest),
       onResponse: both(outer.onResponse, onResponse),
     });
   }
@@ -269,12 +271,13 @@ export class ApiClient implements api.Client {
     query: Query,
     { signal }: api.RequestOptions,
   ): ApiRequest {
-    const { signals, onResponse } = this.#scope;
+    const { signals, onRequest, onResponse } = this.#scope;
     return {
       method,
       path: withQuery(path, query),
       target,
       signals: signal ? [signal, ...signals] : signals,
+      onRequest,
       onResponse,
     };
   }

@@ -141,6 +141,8 @@ export interface ClientScope {
   namespace?: string | undefined;
   fieldManager?: string | undefined;
   onWrite?: ((write: Write) => void) | undefined;
+  /** Called before each attempt. If it aborts a signal of the client, nothing is sent. */
+  onRequest?: (() => void) | undefined;
   /** Called after each attempt; `code` is undefined if no answer came. */
   onResponse?: ((method: string, code: number | undefined) => void) | undefined;
 }

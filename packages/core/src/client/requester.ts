@@ -20,6 +20,7 @@ export interface ApiRequest {
   signals: readonly (AbortSignal | undefined)[];
   /** Rewrites a refusal's text before it becomes an error. */
   redact?: ((text: string) => string) | undefined;
+  onRequest?: (() => void) | undefined;
   onResponse?: ((method: string, code: number | undefined) => void) | undefined;
 }
 
@@ -91,6 +92,7 @@ export class Requester {
     for (let retries = 0, resends = 0, renewed = false; ;) {
       let credential = this.credentials.get();
       if (credential instanceof Promise) credential = await abortable(credential, signal);
+      request.onRequest?.();
       for (const each of signals) each?.throwIfAborted();
       const headers: HttpRequest['headers'] = { ...this.headers, accept: request.accept ?? 'application/json' };
       if (credential.authorization) headers.authorization = credential.authorization;

@@ -3,6 +3,7 @@ import type { Client } from '../client/client.js';
 import type { ControllerOptions, RunningController } from '../controller/options.js';
 import type { EventRecorder } from '../events/recorder.js';
 import type { Logger } from '../log/logger.js';
+import type { MetricRegistry } from '../metrics/metric.js';
 import type { KindName } from '../resource/kind.js';
 import type { Manifest } from '../resource/object.js';
 import type { Resource } from '../schema/resource.js';
@@ -37,6 +38,12 @@ export interface Extension {
   setup(runtime: Runtime): void | Promise<void>;
 }
 
+/** `healthz` says whether the process should be restarted, and `readyz` whether it should get requests. */
+export type Probe = 'healthz' | 'readyz';
+
+/** One part of a probe. It fails by returning false, by throwing, or by taking more than 5 s. */
+export type Check = () => boolean | void | Promise<boolean | void>;
+
 /** What an operator gives its extensions. */
 export interface Runtime {
   /** The operator's name. It is the field manager, and the prefix of its finalizers and annotations. */
@@ -48,6 +55,8 @@ export interface Runtime {
   readonly cache: Cache;
   readonly log: Logger;
   readonly events: EventRecorder;
+  /** Undefined unless metrics are served, so that nothing is measured in vain. */
+  readonly metrics: MetricRegistry | undefined;
   /** Aborts when the operator starts to stop. */
   readonly signal: AbortSignal;
   /** All of the operator's extensions, for those that work together. */
@@ -57,6 +66,8 @@ export interface Runtime {
   control<K extends KindName>(options: ControllerOptions<K>): RunningController<K>;
   /** Runs a task when the operator works: its caches are filled and, with replicas, it leads. A stop waits for it. */
   work(task: (signal: AbortSignal) => void | Promise<void>): void;
+  /** Adds a check to a probe. It runs on every replica. */
+  check(probe: Probe, name: string, check: Check): void;
   /** Runs at stop, after the work has ended and while the client still works. The last added runs first. */
   onStop(task: () => void | Promise<void>): void;
 }

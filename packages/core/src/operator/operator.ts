@@ -1,36 +1,38 @@
-import type { Client } from '../client/client.js';
-import { createClient } from '../client/create-client.js';
 import { createLogger, messageOf, type Logger } from '../log/logger.js';
-import { toMillis, type Duration } from '../time/duration.js';
-import type { Extension } from './extension.js';
-import { installCrds } from './install-crds.js';
-import { checkOperatorName } from './name.js';
-import type { OperatorOptions } from './options.js';
 import type { ManifestOptions, Manifests } from '../manifests/manifests.js';
-import { OperatorRuntime } from './runtime.js';
+import type { Extension } from './extension.js';
+import { checkOperatorName } from './name.js';
+import type { OperatorOptions, OperatorSettings } from './options.js';
+import { OperatorRun, type OperatorState, type OperatorUrls } from './run.js';
+import { resolveSettings } from './settings.js';
 
 /** A set of extensions that share one client, one cache and one life cycle. It can be started once. */
 export interface Operator {
   readonly name: string;
+  readonly state: OperatorState;
+  /** Where its servers listen, once they do. */
+  readonly urls: Readonly<OperatorUrls>;
+  /** Resolves when it has stopped: with the reason if it lost its Lease, and else with undefined. */
+  readonly stopped: Promise<Error | undefined>;
   /** Adds extensions, before the start. */
   use(...extensions: Extension[]): this;
-  /** Resolves when the caches are filled and the work has begun. If it rejects, nothing is left running. */
+  /** Resolves when the caches are filled, and it works or stands by. If it rejects, nothing is left running. */
   start(): Promise<void>;
-  /** Takes no new work, signals the running work, and waits for it until the grace period is over. */
+  /** Takes no new work, signals the running work, waits for it until the grace period is over, and hands over the Lease. */
   stop(): Promise<void>;
-  /** Runs until SIGTERM, SIGINT or `stop()`. If the start fails, it logs why and sets the exit code to 1. */
+  /** Runs until SIGTERM, SIGINT or `stop()`. If the start fails or the Lease is lost, it logs why and the exit code is 1. */
   run(): Promise<void>;
   /** The CRDs, least RBAC and webhook configurations for a deployment. It reads no cluster and no environment. */
   manifests(options: ManifestOptions): Promise<Manifests>;
 }
 
-/** An operator without extensions. It does nothing until `start` or `run`. */
+/**
+ * An operator without extensions. It does nothing until `start` or `run`.
+ *
+ * @throws InputError with every option and variable that is not valid.
+ */
 export function createOperator(options: OperatorOptions): Operator {
   checkOperatorName(options.name);
-  const { namespaces } = options;
-  if (namespaces && (!Array.isArray(namespaces) || namespaces.length === 0 || !namespaces.every(Boolean))) {
-    throw new TypeError('"namespaces" must be a list of one or more names. Leave it out to serve all namespaces.');
-  }
   return new OperatorProcess(options);
 }
 
@@ -38,26 +40,34 @@ const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
 class OperatorProcess implements Operator {
   readonly name: string;
-  readonly #options: OperatorOptions;
-  readonly #gracePeriod: number;
+  readonly #options: OperatorSettings;
   readonly #log: Logger;
   readonly #extensions: Extension[] = [];
-  #runtime: OperatorRuntime | undefined;
-  #ownClient: Client | undefined;
-  #started = false;
-  #stopping: Promise<void> | undefined;
-  #abandoned = false;
-  #onStopped: (() => void) | undefined;
+  readonly #run: OperatorRun;
 
-  constructor(options: OperatorOptions) {
-    this.name = options.name;
+  constructor({ name, client, log, env = process.env, ...options }: OperatorOptions) {
+    const settings = resolveSettings(name, options, env);
+    this.name = name;
     this.#options = options;
-    this.#gracePeriod = toMillis(options.gracePeriod ?? 25_000, 'gracePeriod');
-    this.#log = options.log ?? createLogger();
+    this.#log = log ?? createLogger(settings.log);
+    const userMetrics = (options.metrics || undefined)?.registry;
+    this.#run = new OperatorRun({ settings, extensions: this.#extensions, client, log: this.#log, userMetrics });
+  }
+
+  get state(): OperatorState {
+    return this.#run.state;
+  }
+
+  get urls(): OperatorUrls {
+    return this.#run.urls;
+  }
+
+  get stopped(): Promise<Error | undefined> {
+    return this.#run.stopped;
   }
 
   use(...extensions: Extension[]): this {
-    if (this.#started) throw new Error(`Operator ${this.name} has started. Call use() before start() or run().`);
+    if (this.state !== 'new') throw new Error(`Operator ${this.name} has started. Call use() before start() or run().`);
     for (const extension of extensions) {
       if (typeof extension?.setup !== 'function')
         throw new TypeError('use() takes extensions, such as handlers(Kind) or controller({ ... }).');
@@ -67,25 +77,15 @@ class OperatorProcess implements Operator {
   }
 
   async start(): Promise<void> {
-    if (this.#started || this.#stopping)
-      throw new Error(`Operator ${this.name} can be started only once. Create a new one.`);
-    this.#started = true;
-    try {
-      await this.#start();
-    } catch (error) {
-      // Being stopped while starting is no failure.
-      if (this.#stopping) return;
-      await this.stop();
-      throw error;
-    }
+    if (this.state !== 'new') throw new Error(`Operator ${this.name} can be started only once. Create a new one.`);
+    await this.#run.start();
   }
 
   stop(): Promise<void> {
-    return (this.#stopping ??= this.#stop());
+    return this.#run.stop();
   }
 
   async run(): Promise<void> {
-    const stopped = new Promise<void>((resolve) => (this.#onStopped = resolve));
     // Without our listeners, a second signal ends the process at once.
     const release = (): void => SIGNALS.forEach((signal) => process.off(signal, onSignal));
     const onSignal = (signal: string): void => {
@@ -94,9 +94,10 @@ class OperatorProcess implements Operator {
       void this.stop();
     };
     for (const signal of SIGNALS) process.on(signal, onSignal);
+    let lost: Error | undefined;
     try {
       await this.start();
-      await stopped;
+      lost = await this.stopped;
     } catch (error) {
       this.#log.error(`Operator ${this.name} cannot start. ${messageOf(error)}`);
       this.#log.debug({ err: error }, 'The error in full');
@@ -104,49 +105,14 @@ class OperatorProcess implements Operator {
     } finally {
       release();
     }
-    // Abandoned work may hold the process open for ever.
-    if (this.#abandoned) setTimeout(() => process.exit(1), 1000).unref();
+    if (!lost && !this.#run.abandoned) return;
+    process.exitCode = 1;
+    // Abandoned work, or anything else of the user's, may hold the process open for ever, and it must be restarted.
+    setTimeout(() => process.exit(1), 1000).unref();
   }
 
   async manifests(deployment: ManifestOptions): Promise<Manifests> {
     const { manifestsOf } = await import('../manifests/manifests.js');
-    const { name, client: _client, log: _log, env: _env, ...settings } = this.#options;
-    return manifestsOf(name, settings, this.#extensions, deployment);
+    return manifestsOf(this.name, this.#options, this.#extensions, deployment);
   }
-
-  async #start(): Promise<void> {
-    const { name, namespaces } = this.#options;
-    const log = this.#log;
-    const client =
-      this.#options.client ?? (this.#ownClient = await createClient({ onWarning: once((text) => log.warn(text)) }));
-    if (this.#stopping) return;
-    const runtime = new OperatorRuntime({ name, namespaces, extensions: this.#extensions, client, log });
-    this.#runtime = runtime;
-    if (this.#options.installCrds) {
-      const crds = this.#extensions.flatMap((extension) => extension.crds ?? []);
-      await installCrds(runtime.client, crds, { fieldManager: name });
-    }
-    await runtime.prepare();
-    runtime.startWork();
-    log.info({ server: client.server, namespaces: namespaces?.join() ?? 'all' }, `Operator ${name} is running`);
-  }
-
-  async #stop(): Promise<void> {
-    this.#abandoned = (await this.#runtime?.stop(this.#gracePeriod)) === false;
-    this.#ownClient?.close();
-    this.#onStopped?.();
-  }
-}
-
-const MOST_WARNINGS = 1000;
-
-/** The server repeats a deprecation warning with every request. */
-function once(report: (text: string) => void): (text: string) => void {
-  const seen = new Set<string>();
-  return (text) => {
-    if (seen.has(text)) return;
-    if (seen.size >= MOST_WARNINGS) seen.clear();
-    seen.add(text);
-    report(text);
-  };
 }

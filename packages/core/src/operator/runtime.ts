@@ -1,23 +1,27 @@
 import { SharedCache } from '../cache/cache.js';
 import type { CachedKind } from '../cache/cached-kind.js';
 import type { Client } from '../client/client.js';
-import { ForbiddenError, UnauthorizedError } from '../client/errors.js';
-import { ConnectionError, KubeconfigError } from '../connection/errors.js';
+import type { Instrument } from '../controller/instrument.js';
 import type { ControllerOptions, RunningController, UntypedControllerOptions } from '../controller/options.js';
 import { ControllerRunner, type ControllerHost } from '../controller/runner.js';
-import { SeriesRecorder } from '../events/recorder.js';
+import { SeriesRecorder, type EventRecorder } from '../events/recorder.js';
 import { messageOf, type Logger } from '../log/logger.js';
+import type { MetricRegistry } from '../metrics/metric.js';
 import type { KindName } from '../resource/kind.js';
+import { formatSelector } from '../resource/selector.js';
 import { abortable, onAbort } from '../time/abort.js';
 import { formatDuration } from '../time/duration.js';
 import { after } from '../time/timer.js';
-import type { Extension, Runtime } from './extension.js';
+import type { Check, Extension, Probe, Runtime } from './extension.js';
+import { isBeyondWaiting } from './fatal.js';
+import type { Settings } from './settings.js';
 
 type Task = (signal: AbortSignal) => void | Promise<void>;
 
-interface Settings {
-  name: string;
-  namespaces: readonly string[] | undefined;
+interface Parts {
+  settings: Settings;
+  metrics: MetricRegistry | undefined;
+  instruments: readonly Instrument[];
   extensions: readonly Extension[];
   client: Client;
   log: Logger;
@@ -26,7 +30,7 @@ interface Settings {
 // For the stop tasks and the last Events, after the work has had its grace period.
 const LAST_WORDS = 5000;
 
-/** The parts of one run of an operator, and the order in which they start and stop. */
+/** What the extensions of a running operator share, and the work that they have asked for. */
 export class OperatorRuntime implements Runtime {
   readonly name: string;
   readonly namespaces: readonly string[] | undefined;
@@ -34,20 +38,25 @@ export class OperatorRuntime implements Runtime {
   readonly client: Client;
   readonly cache: SharedCache;
   readonly log: Logger;
-  readonly events: SeriesRecorder;
+  readonly events: EventRecorder;
+  readonly metrics: MetricRegistry | undefined;
+  readonly checks = { healthz: new Map<string, Check>(), readyz: new Map<string, Check>() };
 
   /** Asks the work to end. */
   readonly #stopping = new AbortController();
   /** Makes it end: no request of the extensions is sent after this. */
   readonly #halted = new AbortController();
   readonly #host: ControllerHost;
+  readonly #recorder: SeriesRecorder | undefined;
+  readonly #shardSelector: string | undefined;
   readonly #controllers = new Set<ControllerRunner>();
   readonly #waitingTasks: Task[] = [];
   readonly #runningTasks = new Set<Promise<void>>();
   readonly #stopTasks: (() => void | Promise<void>)[] = [];
   #working = false;
 
-  constructor({ name, namespaces, extensions, client, log }: Settings) {
+  constructor({ settings, extensions, client, log, metrics, instruments }: Parts) {
+    const { name, namespaces } = settings;
     const bound = client.with({ fieldManager: name, signal: this.#halted.signal });
     this.name = name;
     this.namespaces = namespaces;
@@ -55,17 +64,26 @@ export class OperatorRuntime implements Runtime {
     this.log = log;
     this.cache = new SharedCache(bound, { namespaces, log });
     this.client = this.cache.client;
-    this.events = new SeriesRecorder(bound, name, log);
-    this.#host = { name, client: bound, cache: this.cache, log, events: this.events, signal: this.signal };
+    this.metrics = metrics;
+    this.#shardSelector = settings.shardSelector;
+    this.#recorder = settings.events ? new SeriesRecorder(bound, name, log) : undefined;
+    this.events = {
+      record: (regarding, event) => (this.halted.aborted ? undefined : this.#recorder?.record(regarding, event)),
+    };
+    this.#host = { name, client: bound, cache: this.cache, log, events: this.events, signal: this.signal, instruments };
   }
 
   get signal(): AbortSignal {
     return this.#stopping.signal;
   }
 
+  get halted(): AbortSignal {
+    return this.#halted.signal;
+  }
+
   control<K extends KindName>(options: ControllerOptions<K>): RunningController<K> {
     this.signal.throwIfAborted();
-    const runner = new ControllerRunner(this.#host, options as unknown as UntypedControllerOptions);
+    const runner = new ControllerRunner(this.#host, this.#inShard(options as unknown as UntypedControllerOptions));
     this.#controllers.add(runner);
     onAbort(runner.stopped, () => this.#controllers.delete(runner));
     if (this.#working) runner.work();
@@ -85,6 +103,13 @@ export class OperatorRuntime implements Runtime {
     this.#stopTasks.push(task);
   }
 
+  check(probe: Probe, name: string, check: Check): void {
+    if (!/^[\w.-]+$/.test(name))
+      throw new TypeError(`The check ${JSON.stringify(name)} needs a name that fits in a URL`);
+    if (this.checks[probe].has(name)) throw new Error(`There is already a check ${probe}/${name}`);
+    this.checks[probe].set(name, check);
+  }
+
   /** Sets up the extensions and fills their caches. It fails on what waiting cannot mend, such as a missing right. */
   async prepare(): Promise<void> {
     for (const extension of this.extensions) await abortable(Promise.resolve(extension.setup(this)), this.signal);
@@ -99,8 +124,8 @@ export class OperatorRuntime implements Runtime {
     for (const controller of this.#controllers) controller.work();
   }
 
-  /** Ends everything. False if some work did not end within the grace period, and was abandoned. */
-  async stop(gracePeriod: number): Promise<boolean> {
+  /** Ends the work and runs the stop tasks. False if some work did not end within the grace period, and was abandoned. */
+  async drain(gracePeriod: number): Promise<boolean> {
     this.#stopping.abort(new Error('the operator is stopping'));
     const work = Promise.all([
       ...Array.from(this.#controllers, (controller) => controller.stop()),
@@ -109,24 +134,38 @@ export class OperatorRuntime implements Runtime {
     const drained = await within(gracePeriod, work);
     if (!drained) this.log.warn(`Some work did not end within ${formatDuration(gracePeriod)}, and is abandoned`);
     const finished = await within(LAST_WORDS, this.#runStopTasks());
-    this.cache.stop();
-    this.#halted.abort(new Error('the operator has stopped'));
     return drained && finished;
+  }
+
+  async flushEvents(): Promise<void> {
+    if (this.#recorder && !this.halted.aborted) await within(LAST_WORDS, this.#recorder.flush());
+  }
+
+  /** Cuts off every request of the extensions, those under way and those to come, and signals their work. */
+  halt(reason: Error): void {
+    this.#halted.abort(reason);
+    this.#stopping.abort(reason);
+    for (const controller of this.#controllers) void controller.stop();
+    this.cache.stop();
+  }
+
+  #inShard(options: UntypedControllerOptions): UntypedControllerOptions {
+    if (!this.#shardSelector || options.sharded === false) return options;
+    const labelSelector = [formatSelector(options.scope?.labelSelector ?? ''), this.#shardSelector]
+      .filter(Boolean)
+      .join();
+    return { ...options, scope: { ...options.scope, labelSelector } };
   }
 
   async #runStopTasks(): Promise<void> {
     for (const task of this.#stopTasks.splice(0).reverse()) await this.#guard('A stop task', task);
-    await this.events.flush();
   }
 
   async #fill(view: CachedKind): Promise<void> {
     try {
       await view.whenSynced({ signal: this.signal });
     } catch (error) {
-      const unreachable = error instanceof ConnectionError && !error.sent;
-      const refused =
-        error instanceof ForbiddenError || error instanceof UnauthorizedError || error instanceof KubeconfigError;
-      if (unreachable || refused || this.signal.aborted) throw error;
+      if (isBeyondWaiting(error) || this.signal.aborted) throw error;
       // The server is in trouble with this kind. Its controller waits, and the others need not.
       this.log.warn(`${messageOf(error)}; trying again`);
     }
@@ -136,7 +175,8 @@ export class OperatorRuntime implements Runtime {
     try {
       await task();
     } catch (err) {
-      if (err !== this.signal.reason) this.log.error({ err }, `${what} failed: ${messageOf(err)}`);
+      if (err !== this.signal.reason && err !== this.halted.reason)
+        this.log.error({ err }, `${what} failed: ${messageOf(err)}`);
     }
   }
 }

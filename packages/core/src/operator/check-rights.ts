@@ -1,0 +1,51 @@
+import type { Client } from '../client/client.js';
+import { SelfSubjectAccessReview } from '../kinds/access.js';
+import { describeOffline } from '../manifests/kinds.js';
+import type { Placed } from '../manifests/names.js';
+import { groupsOf } from '../manifests/rbac.js';
+import { permissionsOf, rightsOf, type Right } from '../manifests/rights.js';
+import { groupKindOf, isKind, type Kind } from '../resource/kind.js';
+import { mapConcurrently } from '../time/concurrency.js';
+import type { Extension } from './extension.js';
+
+const REVIEWS_AT_ONCE = 16;
+
+/** Asks the server about each right that the operator needs. The error, if there is one, lists all that are missing. */
+export async function findMissingRights(
+  client: Client,
+  extensions: readonly Extension[],
+  settings: Placed,
+): Promise<Error | undefined> {
+  const discovered = new Map<string, Kind | undefined>();
+  for (const { kind } of permissionsOf(extensions)) {
+    if (isKind(kind) || kind.kind === '*' || discovered.has(groupKindOf(kind))) continue;
+    discovered.set(groupKindOf(kind), await client.resolve(kind).catch(() => undefined));
+  }
+  const offline = describeOffline(extensions, () => undefined);
+  const rights = rightsOf(extensions, settings, (kind) => discovered.get(groupKindOf(kind)) ?? offline(kind));
+  const allowed = await mapConcurrently(rights, REVIEWS_AT_ONCE, (right) => isAllowed(client, right));
+  const missing = rights.filter((_, index) => !allowed[index]);
+  if (missing.length === 0) return undefined;
+  const lines = groupsOf(missing, ({ namespace, group, resource, name }) => [namespace, group, resource, name]);
+  return new Error(
+    [
+      'It lacks these rights:',
+      ...lines.map((same) => `  ${[...new Set(same.map(({ verb }) => verb))].join(', ')} ${describe(same[0])}`),
+      'Apply the RBAC that "opsdk generate" or operator.manifests() gives for the same settings.',
+    ].join('\n'),
+  );
+}
+
+async function isAllowed(client: Client, { verb, group, resource: path, namespace, name }: Right): Promise<boolean> {
+  const [resource, subresource] = path.split('/');
+  const { status } = await client.create(SelfSubjectAccessReview, {
+    metadata: {},
+    spec: { resourceAttributes: { verb, group, resource, subresource, namespace, name } },
+  });
+  return status?.allowed === true;
+}
+
+function describe({ group, resource, namespace, name }: Right): string {
+  const what = group ? resource.replace(/\/|$/, (slash) => `.${group}${slash}`) : resource;
+  return `${what}${name ? ` "${name}"` : ''} ${namespace ? `in namespace ${namespace}` : 'in the whole cluster'}`;
+}

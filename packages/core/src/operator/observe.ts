@@ -1,0 +1,34 @@
+import type { Client } from '../client/client.js';
+import type { Instrument } from '../controller/instrument.js';
+import type { Logger } from '../log/logger.js';
+import type { PrometheusRegistry } from '../metrics/registry.js';
+import type { Settings } from './settings.js';
+
+/** What an operator needs to report on itself. With metrics and tracing off, it is the plain client and nothing else. */
+export interface Observed {
+  client: Client;
+  metrics: PrometheusRegistry | undefined;
+  instruments: Instrument[];
+}
+
+/** Where every copy of `@opentelemetry/api` 1.x keeps what was registered. Looking there saves loading it. */
+const OPENTELEMETRY = Symbol.for('opentelemetry.js.api.1');
+
+export async function observe(client: Client, settings: Settings, log: Logger): Promise<Observed> {
+  const instruments: Instrument[] = [];
+  if (settings.tracing ?? (globalThis as { [OPENTELEMETRY]?: { trace?: unknown } })[OPENTELEMETRY]?.trace) {
+    instruments.push((await import('../tracing/spans.js')).passSpans(settings.name));
+  }
+  if (!settings.metrics) return { client, metrics: undefined, instruments };
+  const metrics = new (await import('../metrics/registry.js')).PrometheusRegistry(log);
+  instruments.push((await import('../metrics/controllers.js')).controllerMetrics(metrics));
+  const requests = metrics.counter({
+    name: 'rest_client_requests_total',
+    help: 'Requests to the API server, by HTTP status.',
+    labels: ['code', 'method', 'host'],
+  });
+  const { host } = new URL(client.server);
+  const onResponse = (method: string, code: number | undefined): void =>
+    requests.inc({ code: code ?? '<error>', method, host });
+  return { client: client.with({ onResponse }), metrics, instruments };
+}
