@@ -3,4 +3,5 @@
 export { registerCluster } from './cluster/register.js';
 export { registerGraph } from './graph/register.js';
 export { registerPackage } from './package/register.js';
+export { registerServe } from './serve/register.js';
 export { registerStatus } from './status/register.js';
