@@ -173,3 +173,10 @@ handlers({ apiVersion: 'cert-manager.io/v1', kind: 'Certificate' }).on(
 );
 // @ts-expect-error a ConfigMap has no status
 handlers(ConfigMap).on('create', { id: 'a' }, () => 'done');
+
+// Targets with different fields, and a function whose parameter is inferred.
+set.on(
+  'reconcile',
+  { id: 'a', to: [to.statusRoot(), to.owners({ kind: App, field: 'status.children.{}' })] },
+  ({ name }) => ({ host: name }),
+);

@@ -66,6 +66,8 @@ type FieldOfAny<Union, Key> = Union extends unknown ? (Key extends keyof Union ?
 type ExtraAnywhere<Result, Boxes> = Boxes extends [infer Expected] ? ExtraKeys<Result, Expected> : never;
 
 /** The compiler lets a function return fields that its type does not list. The server would drop them, so we refuse them. */
-export type NoExtraFields<Result, T, Id extends string, To> = [ExtraAnywhere<Result, Takes<T, Id, To>>] extends [never]
-  ? unknown
-  : StatusHasNoField<ExtraAnywhere<Result, Takes<T, Id, To>>>;
+export type NoExtraFields<Result, T, Id extends string, To> = [ResultFor<T, Id, To>] extends [Result]
+  ? unknown // The compiler has not looked into the function yet, and assumes the widest result.
+  : [ExtraAnywhere<Result, Takes<T, Id, To>>] extends [never]
+    ? unknown
+    : StatusHasNoField<ExtraAnywhere<Result, Takes<T, Id, To>>>;
