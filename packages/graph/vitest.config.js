@@ -1,3 +1,4 @@
 import { packageTests } from '../../vitest.shared.js';
 
-export default packageTests({ cluster: true });
+// An operator runs every definition of its cluster, so each test file that needs one starts its own.
+export default packageTests({ cluster: false });

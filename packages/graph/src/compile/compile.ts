@@ -82,7 +82,9 @@ function compile({ schema, resources: written = [] }: GraphSpec, rules: Resource
   const nodes = orderNodes(tree.fields, [...declared.keys()], findings);
 
   const metadata = namespaced ? rules.kinds.metadata : without(rules.kinds.metadata, 'namespace');
-  const common = { apiVersion: types.string, kind: types.string, metadata, spec: typeFromSchema(spec as Schema) };
+  // Without this, a spec that has no fields would be taken for a free-form one.
+  const specType = typeFromSchema({ ...spec, additionalProperties: false } as Schema);
+  const common = { apiVersion: types.string, kind: types.string, metadata, spec: specType };
   const instanceType = types.object({ ...common, status: statusType(tree) });
   const checker = new TypeChecker(byId, { withStatus: instanceType, whole: types.object(common) }, parser);
   for (const node of nodes) checker.node(node);

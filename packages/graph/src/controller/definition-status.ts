@@ -18,12 +18,14 @@ export interface Standing {
   refused?: Unmet | undefined;
   kindUnready?: Unmet | undefined;
   serving: boolean;
+  /** Its instances cannot be listed. */
+  unwatched?: Unmet | undefined;
   /** Its instances hold up its deletion. */
   deleting?: Unmet | undefined;
 }
 
 export function definitionStatus(definition: StoredGraphDefinition, standing: Standing): GraphDefinitionStatus {
-  const { graph, lastAccepted, warnings, refused, kindUnready, serving, deleting } = standing;
+  const { graph, lastAccepted, warnings, refused, kindUnready, serving, unwatched, deleting } = standing;
   const { generation } = definition.metadata;
   const condition = (type: string, reason: string, unmet: Unmet | undefined, message?: string): ConditionInput =>
     unmet ? { type, status: false, ...unmet } : { type, status: true, reason, message };
@@ -31,8 +33,8 @@ export function definitionStatus(definition: StoredGraphDefinition, standing: St
   const inputs = [
     condition('GraphAccepted', 'Valid', refused, warnings),
     condition('KindReady', 'Established', kindUnready),
-    condition('ControllerReady', 'Running', serving ? undefined : idle),
-    condition('Ready', 'Ready', deleting ?? refused ?? kindUnready),
+    condition('ControllerReady', 'Running', unwatched ?? (serving ? undefined : idle)),
+    condition('Ready', 'Ready', deleting ?? refused ?? kindUnready ?? unwatched),
   ];
   const old = conditionsOf(definition);
   return {

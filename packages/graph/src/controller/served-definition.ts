@@ -19,6 +19,8 @@ import { breakingEdits, isEstablished, type Crd } from './crds.js';
 import { definitionStatus, type Standing, type Unmet } from './definition-status.js';
 
 const CRD_MANAGER = 'kro.run/definition';
+/** After a refusal that may be due to a right, a webhook or the server: no event tells when that is mended. */
+const RETRY = '10s';
 const MOST_INSTANCES_NAMED = 5;
 
 type DefinitionPass = Pass<StoredGraphDefinition>;
@@ -57,6 +59,7 @@ export class ServedDefinition {
   async finalize(pass: DefinitionPass): Promise<void> {
     this.#deleting = true;
     const standing = await this.#settle(pass);
+    if (standing.unwatched) return this.#write(pass, standing);
     const instances = this.#server?.instances;
     if (instances?.list().length === 0) await this.#stop();
     // An instance that came while the controller stopped may have got its finalizer.
@@ -110,7 +113,14 @@ export class ServedDefinition {
         message: `${refused.message}\nGeneration ${standing.lastAccepted?.generation} keeps serving.`,
       };
     await this.#serve(pass, { ...wanted, plural: crd.spec.names.plural }, crd, standing);
-    return { ...standing, serving: graph !== undefined };
+    try {
+      await this.#server?.instances.whenSynced({ signal: pass.signal });
+      return { ...standing, serving: graph !== undefined };
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      pass.requeueAfter(RETRY);
+      return { ...standing, unwatched: { reason: 'WatchFailed', message: error.message } };
+    }
   }
 
   /** Chooses the graph to serve, and brings the CRD in line with it. Gives the CRD, if it is this definition's. */
@@ -173,8 +183,7 @@ export class ServedDefinition {
       ).object as unknown as Crd;
     } catch (error) {
       if (!(error instanceof ApiError) || error instanceof ConflictError || error.code === 429) throw error;
-      // The fault may lie with a right, a webhook or the server, and no event tells when that is mended.
-      if (error.code !== 422) pass.requeueAfter('30s');
+      if (error.code !== 422) pass.requeueAfter(RETRY);
       return { reason: 'CrdRefused', message: error.message };
     }
   }
@@ -213,7 +222,6 @@ export class ServedDefinition {
       const { name } = pass;
       this.#server.instances.subscribe(({ type }) => type === 'deleted' && this.#deleting && this.engine.wake(name));
     }
-    await this.#server.instances.whenSynced({ signal: pass.signal });
   }
 
   #write(pass: DefinitionPass, standing: Standing): void {

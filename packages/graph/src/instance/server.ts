@@ -177,10 +177,11 @@ function interrupted(
 ): JsonMap {
   const isCustom = ({ type }: Condition): boolean =>
     !BUILT_IN_CONDITIONS.includes(type) && type !== SUSPENDED_CONDITION;
+  const status = getField(instance, 'status') as JsonMap | undefined;
   const conditions = [...builtInConditions(instance, unmet), ...conditionsOf(instance).filter(isCustom)];
   return {
-    ...(getField(instance, 'status') as JsonMap | undefined),
-    observedGeneration: instance.metadata.generation,
+    ...status,
+    ...(typeof status?.observedGeneration === 'number' && { observedGeneration: instance.metadata.generation }),
     state,
     conditions,
   };

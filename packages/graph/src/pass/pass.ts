@@ -4,7 +4,7 @@ import { secretRedactor, setField, type JsonMap } from '@sdk/core/internal';
 import { quote, variableType } from '../compile/graph.js';
 import type { Expression, Graph, GraphNode, ResourceNode, StatusNode } from '../compile/graph.js';
 import { annotations } from '../definition/names.js';
-import { mapAt } from '../schema/json.js';
+import { mapAt, withoutNulls } from '../schema/json.js';
 import { withDefaults } from '../schema/validate.js';
 import { evaluate, EvaluationError, fill, Missing, truthOf, type Evaluate } from './fill.js';
 import { identify, renderLookup, renderObjects, type Locals, type Lookup } from './objects.js';
@@ -43,7 +43,7 @@ export class Pass {
     readonly graph: Graph,
     readonly instance: Manifest,
   ) {
-    const { apiVersion, kind, metadata, spec } = instance;
+    const { apiVersion, kind, metadata, spec } = asCached(instance);
     // An instance that was cached before its CRD gained a default does not have it yet.
     this.#instance = { apiVersion, kind, metadata, spec: withDefaults(spec, graph.specSchema) ?? {} };
     this.#namespace = metadata.namespace;
@@ -91,7 +91,7 @@ export class Pass {
     this.outcomes.set(node, { value });
     try {
       for (const condition of ready ? [] : node.readyWhen) {
-        const eachObject = node.role === 'managed' && node.collection;
+        const eachObject = condition.program.references.some(({ variable }) => variable === 'each');
         for (const object of eachObject ? objects : [undefined]) {
           const locals = new Map(object && [['each', typed(object, node.type)]]);
           if (truthOf(condition, this.evaluator(locals))) continue;
@@ -162,7 +162,7 @@ export class Pass {
     const subject = subjectOf(node);
     const blocker = this.#blocker(plainNeeds(node));
     try {
-      const value = fill(node.template, this.evaluator()) ?? undefined;
+      const value = withoutNulls(fill(node.template, this.evaluator()));
       const empty = value === undefined ? { subject, because: 'has no value yet' } : undefined;
       this.outcomes.set(node, { value, wait: blocker ? { subject, on: blocker } : empty });
     } catch (error) {
@@ -225,7 +225,8 @@ export class Pass {
 
   #show(node: ResourceNode, objects: readonly Manifest[]): unknown {
     if (node.kind.kind === 'Secret') for (const secret of objects) this.#secrets.push(secret);
-    return node.collection && objects.length > 0 ? objects : objects[0];
+    const shown = objects.map(asCached);
+    return node.collection && shown.length > 0 ? shown : shown[0];
   }
 
   #stop(node: GraphNode, error: unknown, value: unknown): void {
@@ -243,6 +244,13 @@ export class Pass {
   #valueOf(node: GraphNode): unknown {
     return this.outcomes.get(node)?.value;
   }
+}
+
+/** The answer to a write has `managedFields`, and the cache has not. An expression must see the same in both. */
+function asCached(object: Manifest): Manifest {
+  if (!('managedFields' in object.metadata)) return object;
+  const { managedFields: _dropped, ...metadata } = object.metadata;
+  return { ...object, metadata };
 }
 
 function plainNeeds(node: GraphNode): GraphNode[] {

@@ -28,7 +28,7 @@ export function statusAfter(pass: Pass, setbacks: Setbacks): { status: JsonMap; 
   );
   const trouble = [...errors, ...setbacks.errors];
   const pending = [...waits, ...setbacks.waits];
-  const unready = trouble.length > 0 ? say(trouble) : say(pending);
+  const unready = trouble.length > 0 ? say(trouble) : summarize(pending);
   const builtIn = builtInConditions(instance, {
     resolved: errors.length > 0 ? { status: false, reason: 'ResolutionFailed', message: say(errors) } : undefined,
     ready: unready ? { status: false, reason: 'NotReady', message: unready } : undefined,
@@ -37,8 +37,11 @@ export function statusAfter(pass: Pass, setbacks: Setbacks): { status: JsonMap; 
   trouble.push(...(custom?.errors ?? []));
   const state: InstanceState =
     trouble.length > 0 ? 'ERROR' : setbacks.failed ? 'FAILED' : unready ? 'IN_PROGRESS' : 'ACTIVE';
+  const computesGeneration = outcomes.some(
+    ({ node }) => node.role === 'status' && node.field[0] === 'observedGeneration',
+  );
   const status = {
-    observedGeneration: generationOf(instance),
+    observedGeneration: computesGeneration ? undefined : generationOf(instance),
     ...pass.status(),
     state,
     conditions: custom?.conditions ?? builtIn,

@@ -43,9 +43,7 @@ export async function renderGraph(graph: Graph, instance: Manifest, observe: Obs
   const resources = [...graph.resources.values()].map((node) => pass.outcomes.get(node));
   return {
     objects: [...graph.resources.keys()].flatMap((id) => rendered.get(id) ?? []),
-    waiting: resources.flatMap((outcome) =>
-      outcome?.wait && !outcome.error ? pass.redact(describeWait(outcome.wait)) : [],
-    ),
+    waiting: resources.flatMap((outcome) => (outcome?.wait && !outcome.error ? describeWait(outcome.wait) : [])),
     errors: [...pass.outcomes.values()].flatMap(({ error }) => (error ? pass.redact(error) : [])),
   };
 }

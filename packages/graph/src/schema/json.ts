@@ -17,3 +17,12 @@ export function describeValue(value: unknown): string {
   if (typeof value === 'number') return Number.isInteger(value) ? 'an integer' : 'a fraction';
   return typeof value === 'object' ? 'a map' : `a ${typeof value}`;
 }
+
+/** The value without its nulls, which the server would drop from a status or refuse there. */
+export function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls).filter((item) => item !== undefined);
+  if (!isMap(value)) return value ?? undefined;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, field]) => (field === null ? [] : [[name, withoutNulls(field)]])),
+  );
+}
