@@ -1,0 +1,1 @@
+MEGABYTES: {{ .Params.CACHE_MEGABYTES }}

@@ -1,0 +1,3 @@
+import { createSampleOperator } from './operator.js';
+
+await createSampleOperator().run();
