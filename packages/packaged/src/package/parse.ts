@@ -42,20 +42,10 @@ export interface ParsedPackage {
   locate: (file: typeof OPERATOR_FILE | typeof PARAMS_FILE, path: Path) => Omit<Problem, 'message'>;
 }
 
-/** KUDO lets the last of two equal keys win, and packages in use rely on it. */
-function parseLeniently(bytes: Uint8Array, file: string, problems: Problem[]): SourceDocument[] {
-  try {
-    return parseDocuments(bytes, { file });
-  } catch (error) {
-    const documents = parseDocuments(bytes, { file, duplicateKeys: 'last' });
-    if (error instanceof InputError)
-      problems.push(...error.problems.map((p) => ({ ...p, severity: 'warning' as const })));
-    return documents;
-  }
-}
-
 function readDocument(bytes: Uint8Array | undefined, file: string, problems: Problem[]): SourceDocument {
-  const [document, second] = bytes ? parseLeniently(bytes, file, problems) : [];
+  // KUDO lets the last of two equal keys win, and packages in use rely on it.
+  const duplicateKeys = (problem: Problem): void => void problems.push({ ...problem, severity: 'warning' });
+  const [document, second] = bytes ? parseDocuments(bytes, { file, duplicateKeys }) : [];
   if (second) problems.push({ ...second.locate(), message: 'the file must hold one document' });
   return document ?? parseDocuments('{}', { file })[0]!;
 }

@@ -1,5 +1,6 @@
 import type { Manifest } from '@sdk/core';
 import { isMap, isProtectedGroup, valueAt, type JsonMap } from '@sdk/core/internal';
+import { LABEL } from '../api/names.js';
 import { addMetadata, mapsAt } from '../render/pod-template.js';
 
 // Each move writes out what the old API meant by default, so that the object behaves as it did.
@@ -17,7 +18,9 @@ const NO_LIMIT = 2 ** 31 - 1;
 
 export function moveWorkload({ apiVersion, kind, spec }: Manifest): void {
   if (!isMap(spec)) return;
-  spec.selector ??= { matchLabels: valueAt(spec, ['template', 'metadata', 'labels']) };
+  const labels = Object.entries(valueAt(spec, ['template', 'metadata', 'labels']) ?? {});
+  const own = labels.filter(([key]) => key !== LABEL.heritage && key !== LABEL.operator && key !== LABEL.instance);
+  spec.selector ??= { matchLabels: Object.fromEntries(own.length > 0 ? own : labels) };
   delete spec.rollbackTo;
   delete spec.templateGeneration;
   if (kind === 'StatefulSet' || kind === 'DaemonSet') {

@@ -19,6 +19,8 @@ import { Scope, Templates } from './scope.js';
 import { renderWork } from './work.js';
 import type { Work } from './work.js';
 
+const NO_RUN = '00000000-0000-0000-0000-000000000000';
+
 /** Options of {@link renderPackage}. */
 export interface RenderOptions extends SourceOptions {
   /** The name of the instance. Default: `NAME-instance`. */
@@ -91,7 +93,7 @@ export async function renderPackage(reference: string, options: RenderOptions = 
 
   const templates = new Templates(contents, `${tree.label}/${TEMPLATES}`);
   const name = instanceName(options.instance, contents.name);
-  const scope = new Scope(templates, { name, namespace, plan, values, run: '' });
+  const scope = new Scope(templates, { name, namespace, plan, values, run: NO_RUN });
   const warnings = new Set<string>();
   const objects = tasksOf(contents, plan).flatMap(({ place, task }) => {
     // A dependency at a URL has no name until it is downloaded.

@@ -1,0 +1,94 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { ParameterError } from './error.js';
+import { parseAssignments, parseParameters, toValues } from './parse.js';
+import { checkDeclared, checkValue, templateParameters } from './values.js';
+
+function errorOf(work: () => unknown): ParameterError {
+  try {
+    work();
+  } catch (error) {
+    if (error instanceof ParameterError) return error;
+  }
+  throw new Error('no ParameterError was thrown');
+}
+
+describe('a parameter file', () => {
+  it('keeps scalars as written, and stores maps and arrays as YAML', () => {
+    const text = 'A: 1000000\nB: 1.10\nC: 0644\nN: yes\nE: ""\nL: [1, "2", on]\nM: { mode: 0644 }\n__proto__: p';
+    expect(Object.entries(parseParameters(text))).toEqual([
+      ['A', '1000000'],
+      ['B', '1.10'],
+      ['C', '0644'],
+      ['N', 'yes'],
+      ['E', ''],
+      ['L', '- 1\n- "2"\n- true\n'],
+      ['M', 'mode: 420\n'],
+      ['__proto__', 'p'],
+    ]);
+  });
+
+  it('reads the same in UTF-16 with CRLF, as JSON, and may be empty', () => {
+    expect(parseParameters(Buffer.from('\ufeffA: |\r\n  é\r\n', 'utf16le'))).toEqual({ A: 'é\n' });
+    expect(parseParameters('{"A": 1.10}')).toEqual({ A: '1.10' });
+    expect(parseParameters('# nothing\n')).toEqual({});
+    expect(() => parseParameters('- a', 'p.yaml')).toThrow('p.yaml:1:1\n  expected a map');
+  });
+
+  it('gives a short error for 1,000 bad parameters, with the full list on it', () => {
+    const error = errorOf(() =>
+      parseParameters(Array.from({ length: 1000 }, (_, n) => `KEY_${n}:`).join('\n'), 'p.yaml'),
+    );
+    expect(Buffer.byteLength(error.message)).toBeLessThan(2000);
+    expect(error.message).toContain('p.yaml:2 KEY_1: has no value');
+    expect(error.message).toMatch(/… and 9\d\d more$/);
+    expect(error.problems).toHaveLength(1000);
+  });
+
+  it("bounds the error whatever the keys are, and keeps each key's own cause", () => {
+    const name = fc.string({ unit: 'binary', maxLength: 400, size: 'max' });
+    fc.assert(
+      fc.property(fc.array(name, { minLength: 1, maxLength: 30 }), (names) => {
+        expect(Buffer.byteLength(new ParameterError(checkDeclared([], names)).message)).toBeLessThan(2000);
+      }),
+      { seed: 1, numRuns: 50 },
+    );
+    const problems = [
+      { path: 'A', message: 'one' },
+      { path: 'B', message: 'two' },
+    ];
+    expect(new ParameterError(problems).message).toBe('2 bad parameters:\n  A: one\n  B: two');
+  });
+
+  it('gives templates back the maps that were stored', () => {
+    fc.assert(
+      fc.property(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 })), (generated) => {
+        const map = JSON.parse(JSON.stringify(generated));
+        expect(templateParameters([{ name: 'M', type: 'map' }], toValues({ M: map })).M).toEqual(map);
+      }),
+      { seed: 1 },
+    );
+  });
+});
+
+it('splits -p at the first equals sign', () => {
+  expect(parseAssignments(['A=b=c', 'B='])).toEqual({ A: 'b=c', B: '' });
+  expect(() => parseAssignments(['A'])).toThrow('expected NAME=VALUE');
+});
+
+it('gives templates text for all but maps and arrays', () => {
+  const declared = [{ name: 'I', type: 'integer', default: '1' }, { name: 'S' }, { name: 'A', type: 'array' }] as const;
+  expect(templateParameters(declared, { STRAY: 'x' })).toEqual({ I: '1', S: '', A: [] });
+});
+
+it.each([
+  ['integer', '-12', '1.5'],
+  ['integer', '9223372036854775807', '9223372036854775808'],
+  ['number', '1e-3', '1,5'],
+  ['boolean', 'T', 'yes'],
+  ['array', '[a]', 'a: b'],
+  ['map', 'a: b', '[a'],
+] as const)('takes as %s %j and not %j', (type, good, bad) => {
+  expect(checkValue({ name: 'P', type }, good)).toBeUndefined();
+  expect(checkValue({ name: 'P', type }, bad)).toMatch(/^must be an? /);
+});
