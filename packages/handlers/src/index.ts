@@ -1,5 +1,6 @@
-export { PermanentError, TemporaryError } from '@sdk/core';
+export { AdmissionError, PermanentError, TemporaryError } from '@sdk/core';
 export type { Difference, Essence } from './change/essence.js';
+export type { WebhookOptions } from './define/admission.js';
 export type { ChangeContext, Context, EventContext, ProcessContext } from './define/context.js';
 export type { Filters, MetadataFilter, ObjectParts } from './define/filters.js';
 export { handlers, type Handlers, type HandlersOptions, type ProcessOptions } from './define/handlers.js';

@@ -87,8 +87,8 @@ function entryOf({ name, path, webhooks }: Route, settings: Placed, describe: De
 function namespaceLimit(webhook: AdmissionWebhook, settings: Placed, describe: Describe): LabelRequirement[] {
   if (!describe(webhook.for).namespaced) return [];
   // Shards share one configuration, and any of them answers for all.
-  const served = settings.shard ? undefined : settings.namespaces;
-  if (served) return [{ key: NAMESPACE_NAME, operator: 'In', values: [...served] }];
+  const served = webhook.namespaces ?? (settings.shard ? undefined : settings.namespaces);
+  if (served && served !== 'all') return [{ key: NAMESPACE_NAME, operator: 'In', values: [...served] }];
   const spare = NEEDED_TO_START.has(groupKindOf(webhook.for)) && webhook.namespaceSelector === undefined;
   return spare ? [{ key: NAMESPACE_NAME, operator: 'NotIn', values: [settings.namespace] }] : [];
 }

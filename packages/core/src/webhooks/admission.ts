@@ -5,6 +5,7 @@ import type { SpecOf } from '../controller/pass.js';
 import type { MergePatch } from '../json/merge-patch.js';
 import type { Logger } from '../log/logger.js';
 import type { Extension, Permission } from '../operator/extension.js';
+import { didYouMean } from '../problem/suggest.js';
 import type { KindName, ObjectOf } from '../resource/kind.js';
 import type { KubeObject } from '../resource/object.js';
 import { parseSelector, type LabelSelector } from '../resource/selector.js';
@@ -66,6 +67,8 @@ export interface AdmissionOptions {
   timeout?: Duration | undefined;
   /** It is called only if the old or the new object has these labels. */
   objectSelector?: LabelSelector | undefined;
+  /** It is called only in these namespaces; the operator's by default. */
+  namespaces?: readonly string[] | 'all' | undefined;
   /** It is called only in namespaces with these labels. */
   namespaceSelector?: LabelSelector | undefined;
   /** Declares that it changes something else, except on a dry run. */
@@ -120,6 +123,23 @@ function extensionOf(webhook: AdmissionWebhook): Extension {
 
 const OPERATIONS: readonly Operation[] = ['CREATE', 'UPDATE', 'DELETE'];
 
+const FIELDS: readonly string[] = [
+  'id',
+  'for',
+  'type',
+  'handle',
+  'filter',
+  'operations',
+  'subresource',
+  'failurePolicy',
+  'timeout',
+  'objectSelector',
+  'namespaces',
+  'namespaceSelector',
+  'sideEffects',
+  'uses',
+] satisfies (keyof AdmissionWebhook)[];
+
 export function operationsOf({ operations }: AdmissionOptions): readonly Operation[] {
   return operations ?? ['CREATE', 'UPDATE'];
 }
@@ -135,6 +155,8 @@ export function checkWebhook(webhook: AdmissionWebhook): void {
   const refuse = (message: string): never => {
     throw new TypeError(`Webhook "${id}": ${message}`);
   };
+  for (const key of Object.keys(webhook))
+    if (!FIELDS.includes(key)) refuse(`there is no option "${key}".${didYouMean(key, FIELDS)}`);
   if (!webhook.for?.kind) refuse('"for" must be a kind, such as the result of defineResource');
   if (typeof webhook.handle !== 'function') refuse('its function is missing');
   const operations = operationsOf(webhook);

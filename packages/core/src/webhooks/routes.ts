@@ -48,7 +48,7 @@ export function routesOf(extensions: readonly Extension[]): Route[] {
 function registrationOf(webhook: AdmissionWebhook): string {
   const { type, for: kind, subresource, failurePolicy = 'Fail', objectSelector, namespaceSelector } = webhook;
   return JSON.stringify([
-    [type, kind.apiVersion, kind.kind, subresource, failurePolicy, timeoutSecondsOf(webhook)],
+    [type, kind.apiVersion, kind.kind, subresource, failurePolicy, timeoutSecondsOf(webhook), webhook.namespaces],
     [objectSelector, namespaceSelector].map((selector) => selector !== undefined && formatSelector(selector)),
   ]);
 }

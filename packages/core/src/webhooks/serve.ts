@@ -54,8 +54,9 @@ export async function serveWebhooks(
   const register = async (): Promise<void> => {
     const describe = describeOffline(extensions, (message) => log.warn(message));
     for (const desired of install ? webhookConfigurations(extensions, settings, describe, certificates.caBundle) : []) {
-      const live = await cache.client.find(desired, desired);
-      await applyIfChanged(cache.client, desired, desired, live, { fieldManager: settings.name });
+      const kind = CONFIGURATIONS[desired.kind === CONFIGURATIONS.mutating.kind ? 'mutating' : 'validating'];
+      const live = await cache.client.find(kind, desired);
+      await applyIfChanged(cache.client, kind, desired, live, { fieldManager: settings.name });
     }
     if (certDir) return;
     const types = new Set(routes.map(({ webhooks }) => webhooks[0].type));

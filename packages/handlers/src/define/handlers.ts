@@ -1,8 +1,21 @@
-import type { CacheScope, Extension, KindName, KubeObject, ObjectOf, Permission, Resource, Runtime } from '@sdk/core';
+import type {
+  AdmissionWebhook,
+  CacheScope,
+  Extension,
+  KindName,
+  KubeObject,
+  Mutation,
+  ObjectOf,
+  Permission,
+  Resource,
+  Runtime,
+  Validation,
+} from '@sdk/core';
 import { controllerPermissions, didYouMean, isResource } from '@sdk/core/internal';
 import type { ResultFor } from '../delivery/result-type.js';
 import { receiverKinds } from '../delivery/target.js';
 import { startHandlers } from '../run/start.js';
+import { defineWebhook, type WebhookOptions } from './admission.js';
 import type { ChangeContext, Context, EventContext, HandlerFunction, ProcessContext } from './context.js';
 import { CAUSES, defineHandler, defineStep, type Handler, type Step } from './handler.js';
 import type {
@@ -76,6 +89,12 @@ export interface Handlers<T extends KubeObject, Memo = Record<string, unknown>> 
     fn: HandlerFunction<Context<T, Memo>, Result, T, Id, To>,
   ): this;
 
+  /** Judges a write before it is stored, on any replica. It refuses by `reject` or by throwing. */
+  validate(options: WebhookOptions<T>, fn: (request: Validation<T>) => void | Promise<void>): this;
+
+  /** Changes an object before it is stored, on any replica. Running it on its own result must change nothing. */
+  mutate(options: WebhookOptions<T>, fn: (request: Mutation<T>) => void | Promise<void>): this;
+
   /** Runs at start, on every replica, before these handlers watch anything. If it fails for good, the start fails. */
   startup(options: ProcessOptions, fn: (context: ProcessContext) => unknown): this;
 
@@ -98,6 +117,7 @@ export function handlers<K extends KindName, Memo = Record<string, unknown>>(
 
 class HandlerSet implements Extension {
   readonly name: string;
+  readonly webhooks: AdmissionWebhook[] = [];
   readonly [REGISTRY]: Registry;
 
   constructor(kind: KindName, options: HandlersOptions<unknown>) {
@@ -149,6 +169,14 @@ class HandlerSet implements Extension {
     return this.#add(defineHandler(['daemon'], options, fn));
   }
 
+  validate(options: WebhookOptions<KubeObject>, fn: unknown): this {
+    return this.#addWebhook(defineWebhook(this[REGISTRY], 'validating', options, fn));
+  }
+
+  mutate(options: WebhookOptions<KubeObject>, fn: unknown): this {
+    return this.#addWebhook(defineWebhook(this[REGISTRY], 'mutating', options, fn));
+  }
+
   startup(options: ProcessOptions, fn: unknown): this {
     return this.#addStep(this[REGISTRY].startup, options, fn);
   }
@@ -163,6 +191,13 @@ class HandlerSet implements Extension {
 
   #add(handler: Handler): this {
     addHandler(this[REGISTRY], handler);
+    return this;
+  }
+
+  #addWebhook(webhook: AdmissionWebhook): this {
+    if (this.webhooks.some(({ id, type }) => id === webhook.id && type === webhook.type))
+      throw new TypeError(`${webhook.for.kind} has two ${webhook.type} webhooks with the id "${webhook.id}".`);
+    this.webhooks.push(webhook);
     return this;
   }
 

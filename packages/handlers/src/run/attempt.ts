@@ -57,6 +57,9 @@ export async function attempt(
     Invocation.cutOff(invocation, reason);
     subs?.cutOff(reason);
   };
+  // Only handlers have causes. Sub-handlers are not measured: their ids may come from the object, and have no bound.
+  const measure =
+    scene.meter && 'causes' in step ? scene.meter(step.id, change?.cause ?? String(step.causes)) : undefined;
   try {
     const limited = step.options.timeout !== undefined || cutOff;
     const result = checkResult(
@@ -69,13 +72,16 @@ export async function attempt(
     // A run that was told to stop may have returned before it applied all that it wants.
     if (change && change.cause !== 'delete' && progress.outcome && !scene.interrupted)
       await change.children(step.id).prune();
+    measure?.(scene.interrupted ? 'interrupted' : progress.outcome ? 'success' : 'waiting');
     return { progress };
   } catch (error) {
     const known = { ...before, subs: subs?.all ?? before.subs };
+    if (scene.interrupted) measure?.('interrupted');
     if (scene.interrupted || cutOff?.aborted) return { progress: known, error };
     const failure = describeFailure(error, scene.object, 'HandlerFailed');
     const progress = afterFailure(step.options, known, failure, started, Date.now());
     report(step.id, scene, failure, progress);
+    measure?.(progress.outcome === 'failed' ? 'failed' : failure.expected ? 'waiting' : 'error');
     return { progress, error };
   } finally {
     Invocation.release(invocation);

@@ -5,6 +5,7 @@ import type { Registry } from '../define/registry.js';
 import { Courier } from '../delivery/courier.js';
 import { RootKeys } from '../delivery/result.js';
 import { Memory } from './memory.js';
+import { createMeter, type Meter } from './meter.js';
 
 export const DEFAULT_CONCURRENCY = 16;
 
@@ -13,6 +14,7 @@ export class Engine {
   readonly courier: Courier;
   readonly rootKeys = new RootKeys();
   readonly finalizer: string;
+  readonly meter: Meter | undefined;
   /** The annotation that holds the state. */
   readonly stateKey: string;
   /** By uid. */
@@ -28,6 +30,7 @@ export class Engine {
     readonly runtime: Runtime,
   ) {
     this.courier = new Courier(runtime, registry.concurrency ?? DEFAULT_CONCURRENCY);
+    this.meter = runtime.metrics && createMeter(runtime.metrics, registry.name);
     this.finalizer = operatorKey(runtime.name, registry.name);
     this.stateKey = operatorKey(runtime.name, `${registry.name}-state`);
     for (const handler of registry.handlers) {

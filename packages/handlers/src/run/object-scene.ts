@@ -23,6 +23,10 @@ export abstract class ObjectScene implements Scene {
     protected readonly memory: Memory,
   ) {}
 
+  get meter(): Engine['meter'] {
+    return this.engine.meter;
+  }
+
   get cache(): Cache {
     return this.engine.runtime.cache;
   }

@@ -3,6 +3,7 @@ import type { Edit } from '@sdk/core/internal';
 import type { Change } from '../change/plan.js';
 import type { Step } from '../define/handler.js';
 import type { Cause } from '../define/options.js';
+import type { Meter } from './meter.js';
 
 /** Where a step runs, and where its output goes: a pass, a background task, or a test without a cluster. */
 export interface Scene {
@@ -16,6 +17,8 @@ export interface Scene {
   readonly signal: AbortSignal;
   /** As `signal.aborted`, without making a signal. */
   readonly interrupted: boolean;
+  /** Undefined unless metrics are served. */
+  readonly meter?: Meter | undefined;
   event(event: EventInput): void;
   patch(id: string, edit: Edit<UntypedObject>): void;
   setCondition(id: string, condition: ConditionInput): void;
