@@ -1,7 +1,7 @@
 import { selectLibraries, type LibraryName } from './libraries/catalog.js';
 import { customLibrary, type FunctionDefinition } from './libraries/custom.js';
 import type { Overload } from './libraries/library.js';
-import { resolveLimits, type Limits } from './limits.js';
+import { resolveLimits, type Budget, type Limits } from './limits.js';
 import { Machine } from './runtime/machine.js';
 import type { Variables } from './runtime/scope.js';
 import type { Expr } from './syntax/ast.js';
@@ -27,7 +27,7 @@ export interface Program {
    *
    * @throws CelError of kind `missing`, `limit` or `evaluation`.
    */
-  evaluate(variables?: Variables): Json | undefined;
+  evaluate(variables?: Variables, budget?: Budget): Json | undefined;
 }
 
 /** What expressions may use. Optionals, `cel.bind` and two-variable comprehensions are always on. */
@@ -63,17 +63,17 @@ export function createEnvironment(options: EnvironmentOptions = {}): Environment
     compile(source) {
       const ast = parse(source, limits);
       const expanded = expand(source, ast, { functions, macros }, limits.depth);
-      let run: ((variables: Variables) => Json | undefined) | undefined;
+      let run: ((variables: Variables, budget?: Budget) => Json | undefined) | undefined;
       return {
         source,
         ast,
         references: findReferences(expanded),
         check: (declarations) => check(source, expanded, functions, declarations),
-        evaluate(variables = {}) {
+        evaluate(variables = {}, budget) {
           // Planned on first use: many programs are only checked, and most status rules never meet their kind.
           machine ??= new Machine(functions, meter, limits.cost);
           run ??= machine.prepare(source, expanded);
-          return run(variables);
+          return run(variables, budget);
         },
       };
     },

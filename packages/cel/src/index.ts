@@ -2,9 +2,9 @@ export { createEnvironment, type Environment, type EnvironmentOptions, type Prog
 export { CelError, formatPath, type CelErrorKind, type Path } from './error.js';
 export type { LibraryName } from './libraries/catalog.js';
 export type { FunctionDefinition } from './libraries/custom.js';
-export type { Limits } from './limits.js';
+export type { Budget, Limits } from './limits.js';
 export type { Variables } from './runtime/scope.js';
-export type { Constant, Expr, Range } from './syntax/ast.js';
+export { childrenOf, type Constant, type Expr, type Range } from './syntax/ast.js';
 export type { MacroDefinition } from './syntax/expand.js';
 export { parse } from './syntax/parser.js';
 export type { Reference } from './syntax/references.js';

@@ -17,3 +17,8 @@ export function resolveLimits({ size = 100_000, depth = 250, cost = 1_000_000 }:
   if (depth > 500) throw new RangeError(`limits.depth must be at most 500, not ${depth}`);
   return limits;
 }
+
+/** Work that several evaluations share, in the units of `Limits.cost`. Each takes what it used from `remaining`. */
+export interface Budget {
+  remaining: number;
+}

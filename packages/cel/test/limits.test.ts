@@ -17,6 +17,17 @@ describe('limits', () => {
     expect(errorOf(() => environment.compile(source)).kind).toBe('limit');
   });
 
+  it('can be shared by several evaluations through a budget', () => {
+    const program = environment.compile('lists.range(1000).size()');
+    const budget = { remaining: 100_000 };
+    program.evaluate({}, budget);
+    const cost = 100_000 - budget.remaining;
+    budget.remaining = cost * 1.5;
+    expect(program.evaluate({}, budget)).toBe(1000);
+    expect(errorOf(() => program.evaluate({}, budget)).kind).toBe('limit');
+    expect(budget.remaining).toBe(0);
+  });
+
   it('let an expression at the greatest depth be checked and run', () => {
     const program = createEnvironment({ limits: { depth: 500 } }).compile(
       `${'[1].exists(i, x, '.repeat(498)}true${')'.repeat(498)}`,

@@ -424,6 +424,31 @@ describe('rendering', () => {
     },
   );
 
+  it('bounds the cost of a whole pass, not only of each expression', async () => {
+    const data = { a: '${string(size(lists.range(schema.spec.port)))}' };
+    const rgd = one(data, { forEach: [{ i: '${lists.range(1000)}' }] }, { name: 'c${string(i)}' });
+    expect((await render(rgd, { port: 10 })).objects).toHaveLength(1000);
+    expect((await render(rgd, { port: 100_000 })).errors).toEqual([expect.stringContaining('budget')]);
+  });
+
+  it('works on independent resources at the same time', async () => {
+    const { graph } = await check(
+      definition({}, [configMap('a'), configMap('b'), configMap('c', { a: '${a.metadata.name}' })]),
+    );
+    const log: string[] = [];
+    await renderGraph(
+      graph!,
+      { ...graph!.kind, metadata: { name: 'one', namespace: 'ns' } },
+      async (_kind, { name }: any) => {
+        log.push(`start ${name}`);
+        await new Promise(setImmediate);
+        log.push(`end ${name}`);
+        return [];
+      },
+    );
+    expect(log.slice(0, 3)).toEqual(['start a', 'start b', 'end a']);
+  });
+
   it('refuses two objects of one name', async () => {
     const twice = one({}, { forEach: [{ z: '${schema.spec.zones}' }] }, { name: '${z}' });
     expect((await render(twice, { zones: ['a', 'a'] })).errors).toEqual([

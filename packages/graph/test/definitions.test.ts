@@ -347,6 +347,23 @@ describe('options', () => {
     }
   });
 
+  it('an operator for some namespaces makes nothing outside them', async () => {
+    const namespace = await world.cluster.createNamespace();
+    const rgd = definition({}, [configMap('inside'), configMap('outside', {}, {}, { namespace: 'default' })]);
+    const log = createLogger({ level: 'silent' });
+    const operator = createOperator({ name: 'narrow', client: world.user.client, namespaces: [namespace], log });
+    await world.restart({ onlyDefinitions: true });
+    await operator.use(graphs({ definitions: [rgd], onlyDefinitions: true })).start();
+    try {
+      await world.settled(rgd);
+      const app = await world.instance(rgd, {}, { namespace });
+      await app.reaches('ERROR', 'outside: the operator does not serve the namespace default');
+      expect(await app.data('inside')).toEqual({});
+    } finally {
+      await operator.stop();
+    }
+  });
+
   it('a mistake in a definition in code stops the start', async () => {
     const broken = definition({}, [configMap('app', { v: 1 })]);
     await expect(world.restart({ definitions: [broken] })).rejects.toThrow(

@@ -1,4 +1,4 @@
-import { createLogger, createOperator, getCondition } from '@sdk/core';
+import { createLogger, createOperator, getCondition, type Operator } from '@sdk/core';
 import { ConfigMap } from '@sdk/core/kinds';
 import { eventually, startCluster, type Cluster, type Identity } from '@sdk/testing';
 import { afterAll, beforeAll, expect } from 'vitest';
@@ -9,7 +9,7 @@ export const condition = (object: unknown, type: string) => getCondition(object,
 
 /** A cluster for one test file, with an operator that runs graphs on it as a user of its own. */
 export function useWorld(options: GraphsOptions = {}) {
-  let operator: ReturnType<typeof createOperator> | undefined;
+  let operator: Operator | undefined;
   const world = {
     cluster: undefined as unknown as Cluster,
     user: undefined as unknown as Identity,

@@ -2,6 +2,7 @@ import { celEnv, celFunc, CelScalar, isCelError, plan } from '@bufbuild/cel';
 import type { CelEnv, CelFunc, CelList, CelResult } from '@bufbuild/cel';
 import { CelError, messageOf, type Path } from '../error.js';
 import type { Implementation, Overload } from '../libraries/library.js';
+import type { Budget } from '../limits.js';
 import type { Expr } from '../syntax/ast.js';
 import { asChain, findReferences } from '../syntax/references.js';
 import { describeMismatch, describeUnknown, type Functions } from '../typing/calls.js';
@@ -56,13 +57,14 @@ export class Machine {
   }
 
   /** Plans an expanded expression, and returns the function that evaluates it. */
-  prepare(source: string, root: Expr): (variables: Variables) => Json | undefined {
+  prepare(source: string, root: Expr): (variables: Variables, budget?: Budget) => Json | undefined {
     const { tree, sources } = lower(root, (name, arity) => this.#groups.has(`${name}/${arity}`));
     const run = plan(this.#environment, tree);
-    return (variables) => {
+    return (variables, budget) => {
       const [outerScope, outerBudget] = [this.#scope, this.#meter.remaining];
       this.#scope = new Scope(variables);
-      this.#meter.remaining = this.#maxCost;
+      const allowance = Math.min(this.#maxCost, budget?.remaining ?? Infinity);
+      this.#meter.remaining = allowance;
       try {
         const result = run();
         if (isCelError(result)) throw result;
@@ -70,17 +72,19 @@ export class Machine {
         return toJson(result, this.#meter);
       } catch (error) {
         const failed = isCelError(error) ? sources[Number(error.exprId)] : undefined;
-        throw this.#classify(messageOf(error), source, root, failed ?? root);
+        throw this.#classify(messageOf(error), source, root, failed ?? root, allowance);
       } finally {
+        if (budget) budget.remaining -= allowance - Math.max(this.#meter.remaining, 0);
         this.#scope = outerScope;
         this.#meter.remaining = outerBudget;
       }
     };
   }
 
-  #classify(message: string, source: string, root: Expr, range: Expr): CelError {
+  #classify(message: string, source: string, root: Expr, range: Expr, allowance: number): CelError {
     if (this.#meter.remaining < 0) {
-      return new CelError('limit', `the evaluation costs more than the limit of ${this.#maxCost}`, { source, range });
+      const bound = allowance < this.#maxCost ? 'what earlier ones left of their budget' : `the limit of ${allowance}`;
+      return new CelError('limit', `the evaluation costs more than ${bound}`, { source, range });
     }
     const { missing } = this.#scope;
     if (!missing.has(message)) return new CelError('evaluation', message, { source, range });

@@ -2,6 +2,9 @@ import type { Program, Type } from '@sdk/cel';
 import type { JsonSchema, KindName, Manifest } from '@sdk/core';
 import type { Path } from '@sdk/core/internal';
 
+/** Evaluation blocks the process, and a collection multiplies what each expression may cost by a thousand. */
+export const MAX_PASS_COST = 5_000_000;
+
 /** One `${...}`, with what it reads. */
 export interface Expression {
   readonly program: Program;

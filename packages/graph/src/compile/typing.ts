@@ -2,7 +2,15 @@ import { explainMismatch, formatType, types, type Declarations, type Type } from
 import type { Findings } from '../definition/findings.js';
 import { findRunaway } from '../expression/runaway.js';
 import type { ExpressionParser } from './expressions.js';
-import { quote, variableType, type Expression, type GraphNode, type ResourceNode, type Template } from './graph.js';
+import {
+  MAX_PASS_COST,
+  quote,
+  variableType,
+  type Expression,
+  type GraphNode,
+  type ResourceNode,
+  type Template,
+} from './graph.js';
 
 type Locals = ReadonlyMap<string, Type>;
 
@@ -15,6 +23,7 @@ export interface InstanceTypes {
 /** Checks each expression against what it reads and what it fills, and infers the types of status fields. */
 export class TypeChecker {
   readonly #findings: Findings;
+  readonly #trials = { remaining: MAX_PASS_COST };
 
   constructor(
     private readonly resources: ReadonlyMap<string, ResourceNode>,
@@ -77,7 +86,7 @@ export class TypeChecker {
       : '';
     for (const { message } of errors) this.refuse(expression, message + shell);
     if (errors.length > 0) return types.dyn;
-    const runaway = findRunaway(program, declarations);
+    const runaway = findRunaway(program, declarations, this.#trials);
     if (runaway) this.refuse(expression, `too costly, whatever the instance: ${runaway.message}`);
     return type;
   }

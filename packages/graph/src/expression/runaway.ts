@@ -1,4 +1,4 @@
-import { CelError, typed, type Declarations, type Program, type Type } from '@sdk/cel';
+import { CelError, typed, type Budget, type Declarations, type Program, type Type } from '@sdk/cel';
 import { isMap, setField, type JsonMap } from '@sdk/core/internal';
 import { mapAt } from '../schema/json.js';
 import { callsIn } from './syntax.js';
@@ -7,10 +7,10 @@ const GROWING = /^(?:map|filter|all|exists|exists_one|existsOne|transform\w+|sor
 
 /**
  * Tries an expression on the least data that an instance could have, and returns the limit that it passes even so.
- * One that is too costly only on large data is stopped when it runs.
+ * One that is too costly only on large data is stopped when it runs. Once the budget is spent, no more are tried.
  */
-export function findRunaway(program: Program, declarations: Declarations): CelError | undefined {
-  if (!callsIn(program.ast).some(({ name }) => GROWING.test(name))) return undefined;
+export function findRunaway(program: Program, declarations: Declarations, budget: Budget): CelError | undefined {
+  if (budget.remaining <= 0 || !callsIn(program.ast).some(({ name }) => GROWING.test(name))) return undefined;
   const samples: JsonMap = {};
   for (const { variable, path } of program.references) {
     const fields = [variable];
@@ -24,12 +24,15 @@ export function findRunaway(program: Program, declarations: Declarations): CelEr
     if (!isMap(parent[fields.at(-1)!])) setField(parent, fields.at(-1)!, leastValue(type));
   }
   try {
-    program.evaluate({
-      get(name: string) {
-        const type = declarations.get(name);
-        return type && typed(samples[name], type);
+    program.evaluate(
+      {
+        get(name: string) {
+          const type = declarations.get(name);
+          return type && typed(samples[name], type);
+        },
       },
-    });
+      budget,
+    );
   } catch (error) {
     if (!(error instanceof CelError)) throw error;
     if (error.kind === 'limit') return error;

@@ -157,7 +157,8 @@ export class InstanceRun {
     pass.observe(node, objects);
     const { readers } = this.serving;
     if (!readers || node.readyWhen.length > 0) return;
-    const { signal, requeueAfter: recheckAfter } = this.context;
+    const { signal } = this.context;
+    const recheckAfter = (delay: number): void => this.context.requeueAfter(delay);
     let held = false;
     for (const object of objects) {
       const { status, message } = await readers.read(object, { objects: this.#source(), signal, recheckAfter });

@@ -1,4 +1,4 @@
-import { CelError, formatPath, type Json, type Variables } from '@sdk/cel';
+import { CelError, formatPath, type Budget, type Json, type Variables } from '@sdk/cel';
 import { setField, type JsonMap } from '@sdk/core/internal';
 import { quote, type Expression, type Template } from '../compile/graph.js';
 import { describeValue } from '../schema/json.js';
@@ -18,9 +18,9 @@ export class EvaluationError extends Error {}
 export type Evaluate = (expression: Expression) => Json | undefined;
 
 /** @throws Missing or EvaluationError. */
-export function evaluate({ program }: Expression, variables: Variables): Json | undefined {
+export function evaluate({ program }: Expression, variables: Variables, budget: Budget): Json | undefined {
   try {
-    return program.evaluate(variables);
+    return program.evaluate(variables, budget);
   } catch (error) {
     if (!(error instanceof CelError)) throw error;
     if (error.kind !== 'missing') throw new EvaluationError(`${quote(program.source)}: ${error.message}`);

@@ -1,7 +1,7 @@
 import { formatPath, typed, type Variables } from '@sdk/cel';
 import type { Condition, Manifest } from '@sdk/core';
 import { secretRedactor, setField, type JsonMap } from '@sdk/core/internal';
-import { quote, variableType } from '../compile/graph.js';
+import { MAX_PASS_COST, quote, variableType } from '../compile/graph.js';
 import type { Expression, Graph, GraphNode, ResourceNode, StatusNode } from '../compile/graph.js';
 import { annotations } from '../definition/names.js';
 import { mapAt, withoutNulls } from '../schema/json.js';
@@ -37,6 +37,7 @@ export class Pass {
   readonly #instance: JsonMap;
   readonly #namespace: string | undefined;
   readonly #owners = new Map<string, ResourceNode>();
+  readonly #budget = { remaining: MAX_PASS_COST };
   readonly #secrets: Manifest[] = [];
 
   constructor(
@@ -133,7 +134,7 @@ export class Pass {
           return node && value !== undefined ? typed(value, variableType(node)) : undefined;
         },
       };
-      return evaluate(expression, variables);
+      return evaluate(expression, variables, this.#budget);
     };
   }
 
