@@ -73,19 +73,11 @@ export type { ControllerOptions, Mapped, RunningController, Watch, Watches } fro
 export type { Pass, SpecOf, StatusOf } from './controller/pass.js';
 export type { EventInput, EventRecorder } from './events/recorder.js';
 export { createLogger, type Logger, type LoggerOptions, type LogMethod } from './log/logger.js';
-export {
-  counter,
-  gauge,
-  histogram,
-  type Counter,
-  type Gauge,
-  type Histogram,
-  type Labels,
-  type MetricOptions,
-  type MetricRegistry,
-} from './metrics/metric.js';
+export { counter, gauge, histogram, type Counter, type Gauge, type Histogram } from './metrics/extensions.js';
+export type { Labels, MetricOptions, MetricRegistry } from './metrics/metric.js';
 export type { OperatorState, OperatorUrls } from './operator/run.js';
-export type { Check, Extension, Permission, Probe, Runtime, Verb } from './operator/extension.js';
+export type { Check, Extension, Probe, Runtime } from './operator/extension.js';
+export type { Permission, Verb } from './operator/permission.js';
 export { installCrds } from './operator/install-crds.js';
 export { createOperator, type Operator } from './operator/operator.js';
 export type {
@@ -101,8 +93,6 @@ export type {
 export type { ManifestOptions, Manifests } from './manifests/manifests.js';
 export {
   AdmissionError,
-  mutator,
-  validator,
   type Admission,
   type AdmissionOptions,
   type AdmissionWebhook,
@@ -110,5 +100,6 @@ export {
   type Operation,
   type Validation,
 } from './webhooks/admission.js';
+export { mutator, validator } from './webhooks/extensions.js';
 export type { Children } from './ownership/children.js';
 export { controllerOf, ownerReference } from './ownership/owner.js';

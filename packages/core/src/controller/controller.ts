@@ -1,4 +1,5 @@
-import type { Extension, Permission } from '../operator/extension.js';
+import type { Extension } from '../operator/extension.js';
+import type { Permission } from '../operator/permission.js';
 import type { KindName } from '../resource/kind.js';
 import type { Resource } from '../schema/resource.js';
 import type { ControllerOptions } from './options.js';

@@ -1,7 +1,7 @@
 import type { CacheScope } from '../cache/cache.js';
 import type { CachedKind } from '../cache/cached-kind.js';
 import type { CacheEvent } from '../cache/store.js';
-import type { Permission } from '../operator/extension.js';
+import type { Permission } from '../operator/permission.js';
 import type { KindName, ObjectOf } from '../resource/kind.js';
 import type { KubeObject, ObjectName, UntypedObject } from '../resource/object.js';
 import type { Duration } from '../time/duration.js';

@@ -7,7 +7,8 @@ import {
   ValidatingWebhookConfiguration,
 } from '../kinds/control-plane.js';
 import { Secret } from '../kinds/core.js';
-import type { Extension, Permission } from '../operator/extension.js';
+import type { Extension } from '../operator/extension.js';
+import type { Permission } from '../operator/permission.js';
 import { routesOf } from '../webhooks/routes.js';
 import { convertedResources, crdName, crdsOf } from './crds.js';
 import type { Describe } from './kinds.js';

@@ -8,22 +8,7 @@ import type { KindName } from '../resource/kind.js';
 import type { Manifest } from '../resource/object.js';
 import type { Resource } from '../schema/resource.js';
 import type { AdmissionWebhook } from '../webhooks/admission.js';
-
-/** What may be done to a resource, in RBAC's words. */
-export type Verb =
-  'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'deletecollection' | (string & {});
-
-/** Something that an extension does to a kind. The operator's RBAC is the sum of these. */
-export interface Permission {
-  /** `{ apiVersion: '*\/*', kind: '*' }` is every kind. */
-  kind: KindName;
-  verbs: readonly Verb[];
-  subresource?: string | undefined;
-  /** Only the objects of these names. */
-  names?: readonly string[] | undefined;
-  /** Instead of the operator's namespaces. */
-  namespaces?: readonly string[] | 'all' | undefined;
-}
+import type { Permission } from './permission.js';
 
 /** A part of an operator: a controller, a set of handlers, an engine. */
 export interface Extension {

@@ -1,12 +1,11 @@
 import type { Cache } from '../cache/cache.js';
 import type { Client } from '../client/client.js';
-import { isResource } from '../controller/controller.js';
 import type { SpecOf } from '../controller/pass.js';
 import type { MergePatch } from '../json/merge-patch.js';
 import type { Logger } from '../log/logger.js';
-import type { Extension, Permission } from '../operator/extension.js';
+import type { Permission } from '../operator/permission.js';
 import { didYouMean } from '../problem/suggest.js';
-import type { KindName, ObjectOf } from '../resource/kind.js';
+import type { KindName } from '../resource/kind.js';
 import type { KubeObject } from '../resource/object.js';
 import { parseSelector, type LabelSelector } from '../resource/selector.js';
 import { toMillis, type Duration } from '../time/duration.js';
@@ -97,28 +96,6 @@ export class AdmissionError extends Error {
     super(message, options);
     this.code = options.code ?? 403;
   }
-}
-
-/** A validating webhook, as an extension for `operator.use`. It refuses a write by `reject`, or by throwing. */
-export function validator<K extends KindName>(
-  options: AdmissionOptions & { for: K; validate(this: void, request: Validation<ObjectOf<K>>): void | Promise<void> },
-): Extension {
-  const { validate, ...rest } = options;
-  return extensionOf({ ...rest, type: 'validating', handle: validate } as unknown as AdmissionWebhook);
-}
-
-/** A mutating webhook, as an extension for `operator.use`. Running it on its own result must change nothing. */
-export function mutator<K extends KindName>(
-  options: AdmissionOptions & { for: K; mutate(this: void, request: Mutation<ObjectOf<K>>): void | Promise<void> },
-): Extension {
-  const { mutate, ...rest } = options;
-  return extensionOf({ ...rest, type: 'mutating', handle: mutate } as unknown as AdmissionWebhook);
-}
-
-function extensionOf(webhook: AdmissionWebhook): Extension {
-  checkWebhook(webhook);
-  const crds = isResource(webhook.for) ? [webhook.for] : [];
-  return { name: webhook.id, crds, webhooks: [webhook], setup: () => undefined };
 }
 
 const OPERATIONS: readonly Operation[] = ['CREATE', 'UPDATE', 'DELETE'];
