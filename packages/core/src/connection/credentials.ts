@@ -1,3 +1,4 @@
+import { KubeconfigError } from './errors.js';
 import { pemOf, readConfigFile, type ClusterConfig, type UserEntry } from './kubeconfig.js';
 
 /** What proves who we are, for a while. */
@@ -59,10 +60,20 @@ async function loadCredential({ user, cluster }: ClusterConfig): Promise<Credent
   return credential;
 }
 
-/** The legacy providers (OIDC and its token refresh) are left to client-node, which takes half a second to import. */
+/** The legacy providers are left to client-node, an optional peer that takes half a second to import. */
 async function askProvider(authProvider: UserEntry['auth-provider'], server: string): Promise<string | undefined> {
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const config = new KubeConfig();
+  const library = await import('@kubernetes/client-node').catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
+  });
+  if (!library) {
+    const idToken = authProvider?.config?.['id-token'];
+    if (idToken) return `Bearer ${idToken}`;
+    throw new KubeconfigError(
+      `The kubeconfig's user has the legacy auth-provider "${authProvider?.name}". ` +
+        'Change it to an exec plugin, or run: npm install @kubernetes/client-node@1',
+    );
+  }
+  const config = new library.KubeConfig();
   config.loadFromClusterAndUser({ name: 'cluster', server, skipTLSVerify: false }, { name: 'user', authProvider });
   const options: { headers: Record<string, string> } = { headers: {} };
   await config.applyToHTTPSOptions(options);
