@@ -24,7 +24,9 @@ export async function install() {
   // `npm ci` would first delete all that is there.
   const verb = fs.existsSync(path.join(ROOT, 'node_modules')) ? 'install' : 'ci';
   say(`Installing dependencies (npm ${verb})`);
-  await mustRun('npm', [verb, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']);
+  // The flags of the npm command that runs this script reach this one through the environment.
+  const here = ['--include=dev', '--no-dry-run', '--no-global', '--prefix', ROOT];
+  await mustRun('npm', [verb, ...here, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']);
 }
 
 /** @type {() => Promise<void>} */
@@ -35,6 +37,11 @@ export async function build() {
   prepareOutputs(ROOT);
   await mustRun(process.execPath, ['node_modules/typescript/bin/tsc', '-b']);
   markBuilt(ROOT, digest);
+}
+
+/** @type {() => Promise<void>} */
+export async function stage() {
+  await mustRun(process.execPath, ['--import', 'tsx', 'tools/pack/main.ts', '--stage-only']);
 }
 
 /** @type {() => Promise<void>} */
