@@ -63,6 +63,13 @@ describe('variables', () => {
     );
   });
 
+  it('may be frozen, as the objects of a cache are', () => {
+    const freeze = (_key: string, value: unknown) => Object.freeze(value);
+    const x = JSON.parse('{"conditions": [{"type": "A"}, {"type": "B"}], "ports": [[80], [443]]}', freeze);
+    const source = '[x.conditions.exists(c, c.type == "B"), x.ports[1][0] + 1, x.ports.flatten(), x.ports.reverse()]';
+    expect(evaluate(source, { x })).toEqual([true, 444, [80, 443], [[443], [80]]]);
+  });
+
   it('are read only as far as the expression goes', () => {
     const untouched = {
       get() {

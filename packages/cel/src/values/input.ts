@@ -105,15 +105,16 @@ function fromNumber(number: number | bigint, type: Type): Value {
 function listView(json: readonly unknown[], type: Type, place: Place | undefined): CelList {
   const { item, keys } = type.kind === 'list' ? type : { item: types.dyn, keys: undefined };
   const converted = new Map<number, Value>();
-  const items = new Proxy(json, {
-    get(target, property) {
+  // The target is a stand-in: a proxy of a frozen array, as caches hand out, may not give other items than it holds.
+  const items = new Proxy<Value[]>([], {
+    get(_target, property) {
       const step = typeof property === 'string' ? Number(property) : NaN;
-      if (Number.isNaN(step)) return Reflect.get(target, property) as unknown;
-      if (!converted.has(step)) converted.set(step, fromJson(target[step], item, place && { parent: place, step }));
+      if (Number.isNaN(step)) return Reflect.get(json, property) as unknown;
+      if (!converted.has(step)) converted.set(step, fromJson(json[step], item, place && { parent: place, step }));
       return converted.get(step);
     },
   });
-  return Object.assign(keyed(celList(items as readonly Value[]), keys), { origin: { json, place } });
+  return Object.assign(keyed(celList(items), keys), { origin: { json, place } });
 }
 
 function mapView(json: object, type: Type, place: Place | undefined): CelMap {
