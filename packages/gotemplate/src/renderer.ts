@@ -1,13 +1,13 @@
 import { errorAt, Failure, type Source } from './error.js';
 import { show } from './format/print.js';
-import { bindArgument, type Callable, type Context } from './functions/callable.js';
+import { bindArgument, Receiver, type Callable, type Context } from './functions/callable.js';
 import { argumentCost, picksOnly, sizeOf } from './functions/cost.js';
 import { library, sameButForCase } from './functions/library.js';
 import { STEP } from './limits.js';
 import { Scope } from './scope.js';
 import type { Command, Definitions, Operand, Pipeline, Statement } from './syntax/tree.js';
 import { byteLength, rejoin, wellFormed } from './values/bytes.js';
-import { Integer, integerOf, isNil, isTrue, sortedEntries, Struct, typeName, type Value } from './values/value.js';
+import { Integer, integerOf, isNil, isTrue, sortedEntries, typeName, type Value } from './values/value.js';
 
 type Jump = 'break' | 'continue' | undefined;
 type Control = Extract<Statement, { branches: unknown }>;
@@ -213,7 +213,7 @@ export class Renderer {
       if (receiver.has(name) || !this.#strict) return receiver.get(name);
       throw new Failure(`map has no entry for key "${name}"${sameButForCase(name, receiver.keys())}`);
     }
-    const member = receiver instanceof Struct ? receiver.member(name) : undefined;
+    const member = receiver instanceof Receiver ? receiver.member(name) : undefined;
     if (!member) throw new Failure(`can't evaluate field ${name} in type ${typeName(receiver)}`);
     return this.#call(name, member, input, dot, scope);
   }

@@ -1,5 +1,17 @@
 // Go writes a time's layout as one example, Mon Jan 2 15:04:05 MST 2006, in the wanted form.
-import type { Time, Zone } from '../values/time.js';
+
+/** A time zone at one instant. `offset` is in seconds east of UTC. */
+export interface Zone {
+  readonly name: string;
+  readonly offset: number;
+}
+
+/** What a clock in a zone shows: the UTC fields of `wall`, and the part of the second. */
+interface Reading {
+  readonly wall: Date;
+  readonly nanosecond: bigint;
+  readonly zone: Zone;
+}
 
 export const MONTHS = 'January February March April May June July August September October November December'.split(
   ' ',
@@ -18,7 +30,7 @@ function formatOffset(offset: number, element: string): string {
   return (offset < 0 ? '-' : '+') + element.slice(1).replace(/\d\d/g, () => padded(parts.shift()!, 2));
 }
 
-function formatElement({ wall, zone, nanosecond }: Time, element: string): string {
+function formatElement({ wall, zone, nanosecond }: Reading, element: string): string {
   const [year, hour] = [wall.getUTCFullYear(), wall.getUTCHours()];
   switch (element) {
     case 'January':
@@ -56,7 +68,7 @@ function formatElement({ wall, zone, nanosecond }: Time, element: string): strin
   return padded(value, element.length, element[0] === '_' ? ' ' : '0');
 }
 
-export function formatTime(time: Time, layout: string): string {
+export function formatTime(time: Reading, layout: string): string {
   return layout
     .split(ELEMENT)
     .map((part, index) => (index % 2 ? formatElement(time, part) : part))

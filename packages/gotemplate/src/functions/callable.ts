@@ -1,7 +1,7 @@
 import { Failure } from '../error.js';
 import type { Budget } from '../limits.js';
 import type { Operand } from '../syntax/tree.js';
-import { typeName, type Dict, type List, type Value } from '../values/value.js';
+import { Struct, typeName, type Dict, type List, type Value } from '../values/value.js';
 
 /** What a function may use of the render that calls it. */
 export interface Context {
@@ -29,6 +29,12 @@ export interface Callable {
   /** The type of any further arguments. */
   readonly rest?: Parameter;
   call(args: Value[], context: Context): Value;
+}
+
+/** A struct whose fields and methods a template can name. */
+export abstract class Receiver extends Struct {
+  /** A field is a method with no parameters. */
+  abstract member(name: string): Callable | undefined;
 }
 
 export type Functions = Readonly<Record<string, Callable>>;

@@ -1,15 +1,15 @@
 import { createPrivateKey, generateKeyPairSync, randomBytes, sign, X509Certificate, type KeyObject } from 'node:crypto';
 import { isIP } from 'node:net';
 import { Failure } from '../error.js';
-import { callable, type Callable, type Context, type Functions } from '../functions/callable.js';
-import { isNil, Struct, typeName, type Value } from '../values/value.js';
+import { callable, Receiver, type Callable, type Context, type Functions } from '../functions/callable.js';
+import { isNil, typeName, type Value } from '../values/value.js';
 import { children, element, objectId, pem, sequence, time } from './der.js';
 import { decodeBase64 } from './encodings.js';
 
 /** Finding primes for a 2048-bit key. The default limit allows about 60. */
 const KEY_WORK = 2 ** 22;
 
-class Certificate extends Struct {
+class Certificate extends Receiver {
   readonly goType = 'sprig.certificate';
 
   constructor(

@@ -1,7 +1,7 @@
 import { Failure } from '../error.js';
-import { parseTime } from '../format/time-layout.js';
+import { parseTime, type Zone } from '../format/time-layout.js';
 import { callable, type Context, type Functions } from '../functions/callable.js';
-import { SECOND, Time, UTC, type Zone } from '../values/time.js';
+import { SECOND, Time, UTC } from '../values/time.js';
 import { fitsInt, integerOf, typeName, type Value } from '../values/value.js';
 
 /** Loading a zone's rules is slow. */

@@ -1,7 +1,7 @@
 // npm's semver will not do: Sprig takes `1.2` as a version, has `!=` and commas, and lets `>=1.0-0` match any prerelease.
 import { Failure } from '../error.js';
-import { callable, type Callable, type Functions } from '../functions/callable.js';
-import { int64, Struct, type Value } from '../values/value.js';
+import { callable, Receiver, type Callable, type Functions } from '../functions/callable.js';
+import { int64, type Value } from '../values/value.js';
 
 const IDENTIFIERS = String.raw`[\dA-Za-z-]+(?:\.[\dA-Za-z-]+)*`;
 const SUFFIX = String.raw`(?:-(${IDENTIFIERS}))?(?:\+(${IDENTIFIERS}))?`;
@@ -18,7 +18,7 @@ function compareIdentifiers(a: string | undefined, b: string | undefined): numbe
   return aIsNumber ? sign(BigInt(a), BigInt(b)) : sign(a, b);
 }
 
-class Version extends Struct {
+class Version extends Receiver {
   readonly goType = '*semver.Version';
   readonly #original: string;
   readonly #metadata: string;

@@ -1,20 +1,14 @@
 import { Failure } from '../error.js';
-import { formatTime, MONTHS, WEEKDAYS } from '../format/time-layout.js';
-import { callable, type Callable } from '../functions/callable.js';
-import { int64, Integer, Struct, type Value } from './value.js';
+import { formatTime, MONTHS, WEEKDAYS, type Zone } from '../format/time-layout.js';
+import { callable, Receiver, type Callable } from '../functions/callable.js';
+import { int64, Integer, type Value } from './value.js';
 
 export const SECOND = 1_000_000_000n;
-
-/** A time zone at one instant. `offset` is in seconds east of UTC. */
-export interface Zone {
-  readonly name: string;
-  readonly offset: number;
-}
 
 export const UTC: Zone = { name: 'UTC', offset: 0 };
 
 /** Go's `time.Time`. */
-export class Time extends Struct {
+export class Time extends Receiver {
   readonly goType = 'time.Time';
   /** Since 1970, rounded down. */
   readonly seconds: bigint;

@@ -1,4 +1,3 @@
-import type { Callable } from '../functions/callable.js';
 import type { Budget } from '../limits.js';
 import { compareStrings } from './bytes.js';
 
@@ -30,11 +29,9 @@ export class Complex {
   ) {}
 }
 
-/** A value that a function made, with fields and methods: a time, a version or a certificate. */
+/** A value that a function made: a time, a version or a certificate. */
 export abstract class Struct {
   abstract readonly goType: string;
-  /** A field is a method with no parameters. */
-  abstract member(name: string): Callable | undefined;
   abstract toString(): string;
   /** What stands for it in JSON and YAML. */
   abstract plain(): Value;
