@@ -41,7 +41,6 @@ export class Elector {
   #seen: { lease: Lease; at: number } | undefined;
   #deadline = Infinity;
   #cancelDeadline: (() => void) | undefined;
-  #nap: AbortController | undefined;
   #running: Promise<void> | undefined;
   #trouble: string | undefined;
   /** A write of ours may have landed without our hearing of it. */
@@ -91,20 +90,23 @@ export class Elector {
     const { client, log } = this.#dependencies;
     const { leaseName, retryPeriod } = this.#settings;
     log.info({ lease: leaseName, holder: this.#seen?.lease.spec?.holderIdentity }, 'Standing by');
+    let nap = childController(this.#ended.signal);
     // The watch only makes us faster. Polling decides, so a watch that is stuck or forbidden does no harm.
     const cache = createCache(client, { namespaces: [client.namespace] });
     cache.watch(Lease, { fieldSelector: `metadata.name=${leaseName}` }).subscribe(({ type, object }) => {
       if (type === 'deleted' || this.#role !== 'candidate') return;
       this.#observe(object);
-      if (!object.spec?.holderIdentity) this.#nap?.abort();
+      if (!object.spec?.holderIdentity) nap.abort();
     });
     while (this.#role === 'candidate') {
       const wait = Math.min(retryPeriod * (1 + Math.random() / 5), this.#timeLeft() || Infinity);
-      this.#nap = childController(this.#ended.signal);
-      await pause(Math.ceil(wait), this.#nap.signal);
-      this.#nap.abort();
+      await pause(Math.ceil(wait), nap.signal);
+      nap.abort();
+      // Made before the attempt: a release that its read just misses must cut the next nap short.
+      nap = childController(this.#ended.signal);
       await this.#attempt().catch((error: unknown) => this.#report(error));
     }
+    nap.abort();
     cache.stop();
   }
 

@@ -30,33 +30,56 @@ export interface LoggerOptions {
   destination?: { write(line: string): unknown; isTTY?: boolean } | undefined;
 }
 
-const DEEPEST_SECRET = 4;
+const DEEPEST = 32;
+/** A second `level` in a line would hide the real one from whoever parses it. */
+const RESERVED = new Set(['level', 'time', 'msg']);
 
 /** A logger that writes JSON lines, or readable ones on a terminal. A Secret among the fields loses its values. */
 export function createLogger({ level = 'info', format, destination = process.stderr }: LoggerOptions = {}): Logger {
   const text = format ? format === 'text' : destination.isTTY;
   const style = { colour: Boolean(destination.isTTY) && !process.env.NO_COLOR, stacks: level === 'debug' };
-  return pino(
+  const root = pino(
     {
       level,
       base: null,
       timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (label) => ({ level: label }), log: (fields) => hideSecrets(fields, 0) as typeof fields },
+      formatters: { level: (label) => ({ level: label }), log: safeFields },
     },
     { write: (line) => void destination.write(text ? formatLine(line, style) : line) },
   );
+  // pino does not show a child's fields to the formatter. Children inherit this from their parent.
+  const child = root.child as (this: Logger, fields: object, ...rest: unknown[]) => Logger;
+  return Object.assign(root as Logger, {
+    child(this: Logger, fields: object, ...rest: unknown[]) {
+      return child.call(this, safeFields(fields), ...rest);
+    },
+  });
 }
 
-function hideSecrets(value: unknown, depth: number): unknown {
-  if (depth > DEEPEST_SECRET) return value;
-  if (Array.isArray(value)) return value.map((item) => hideSecrets(item, depth + 1));
+function safeFields(fields: object): Record<string, unknown> {
+  // The fields may be a Secret themselves.
+  const entries = Object.entries(hideSecrets(fields, []) as object);
+  return Object.fromEntries(entries.map(([key, value]) => [RESERVED.has(key) ? `_${key}` : key, value]));
+}
+
+function hideSecrets(value: unknown, parents: readonly unknown[]): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  // As JSON it would be `{}`.
+  if (value instanceof Error && parents.length > 0) return messageOf(value);
+  if (parents.includes(value)) return '[circular]';
+  if (parents.length > DEEPEST) return '[too deep]';
+  const inside = [...parents, value];
+  if (Array.isArray(value)) return value.map((item) => hideSecrets(item, inside));
   if (!isMap(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
   if (value.kind === 'Secret' && isMap(value.metadata)) {
     // Annotations go too: kubectl keeps a copy of the data in one.
     const { name, namespace } = value.metadata;
     return { kind: 'Secret', metadata: { name, namespace }, data: '[redacted]' };
   }
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, hideSecrets(inner, depth + 1)]));
+  // pino describes the error in `err`, with its stack.
+  const show = (key: string, inner: unknown): unknown =>
+    key === 'err' && parents.length === 0 && inner instanceof Error ? inner : hideSecrets(inner, inside);
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, show(key, inner)]));
 }
 
 /** The text of whatever was thrown. */

@@ -1,3 +1,4 @@
+import { getField } from '../json/value.js';
 import { printable } from '../problem/printable.js';
 
 interface Line {
@@ -6,7 +7,7 @@ interface Line {
   msg?: unknown;
   kind?: unknown;
   object?: unknown;
-  err?: { stack?: string };
+  err?: unknown;
 }
 
 const COLOURS: Readonly<Record<string, number>> = { debug: 90, info: 36, warn: 33, error: 31 };
@@ -16,13 +17,18 @@ const GREY = 90;
 export function formatLine(json: string, { colour, stacks }: { colour: boolean; stacks: boolean }): string {
   const paint = (code: number | undefined, text: string): string =>
     colour && text ? `\x1b[${code ?? 0}m${text}\x1b[0m` : text;
-  const { time, level, msg = '', err, ...fields } = JSON.parse(json) as Line;
+  const { time, level, msg = '', err, ...rest } = JSON.parse(json) as Line;
+  const stack = getField(err, 'stack');
+  const fields = typeof stack === 'string' || err === undefined ? rest : { ...rest, err };
+  const cause = getField(err, 'message');
   const { kind, object, ...others } = fields;
   const named = typeof kind === 'string' && typeof object === 'string';
   const pairs = Object.entries(named ? others : fields).map(([key, value]) => ` ${key}=${plain(value)}`);
-  const message = `${named ? `${kind} ${object}: ` : ''}${typeof msg === 'string' ? msg : JSON.stringify(msg)}`;
+  const said = typeof msg === 'string' ? msg : JSON.stringify(msg);
+  const untold = typeof stack === 'string' && typeof cause === 'string' && !said.includes(cause.slice(0, 100));
+  const message = `${named ? `${kind} ${object}: ` : ''}${said}${untold ? `: ${cause}` : ''}`;
   // The first frame is enough to find a bug; the debug level shows them all.
-  const frames = (err?.stack?.split('\n') ?? [])
+  const frames = (typeof stack === 'string' ? stack.split('\n') : [])
     .filter((line) => line.startsWith('    at '))
     .slice(0, stacks ? undefined : 1);
   const [first = '', ...more] = message.split('\n').map((line) => printable(line));

@@ -63,28 +63,36 @@ describe('RBAC', () => {
   });
 
   it('grants what each feature needs, by name where it can', async () => {
-    const without = rules(await manifests({ events: false }, widgets));
+    const base = { events: false, shard: { name: 'eu' } };
+    const without = rules(await manifests(base, widgets));
     const features = {
-      events: false,
+      ...base,
       leaderElection: true,
-      shard: { name: 'eu' },
       metrics: { address: 8443, secure: true },
       webhooks,
     };
     expect(rules(await manifests(features, widgets)).filter((rule: string) => !without.includes(rule))).toEqual([
       'system shop-eu-leader-election-role leases create',
       'system shop-eu-leader-election-role leases shop-eu get,list,update,watch',
-      'cluster shop-metrics-auth-role tokenreviews create',
-      'cluster shop-metrics-auth-role subjectaccessreviews create',
-      'cluster shop-webhook-role customresourcedefinitions widgets.shop.example.com list,patch,watch',
-      'system shop-webhook-role secrets create',
-      'system shop-webhook-role secrets shop-webhook-server-cert get,list,update,watch',
+      'cluster shop-eu-metrics-auth-role tokenreviews create',
+      'cluster shop-eu-metrics-auth-role subjectaccessreviews create',
+      'cluster shop-eu-webhook-role customresourcedefinitions widgets.shop.example.com list,patch,watch',
+      'system shop-eu-webhook-role secrets create',
+      'system shop-eu-webhook-role secrets shop-webhook-server-cert get,list,update,watch',
       'cluster shop-metrics-reader /metrics get',
     ]);
     expect(without.join()).not.toContain('events');
-    expect(rules(await manifests({ events: false, webhooks: { ...webhooks, certDir: '/certs' } }, widgets))).toEqual(
-      without,
-    );
+    expect(rules(await manifests({ ...base, webhooks: { ...webhooks, certDir: '/certs' } }, widgets))).toEqual(without);
+  });
+
+  it("of one shard does not replace another's", async () => {
+    const nodes = controller({ for: Node, reconcile() {} });
+    const roles = async (namespace: string): Promise<string[]> =>
+      (await manifests({ namespaces: [namespace], shard: { name: namespace } }, widgets, nodes)).rbac.map(
+        ({ kind, metadata }: any) => `${kind} ${metadata.namespace}/${metadata.name}`,
+      );
+    const [a, b] = [await roles('default'), await roles('b')];
+    expect(a.filter((each) => b.includes(each))).toEqual(['ServiceAccount system/shop-controller-manager']);
   });
 
   it('says when it has to guess a plural, and grants nothing for an empty list of names', async () => {
@@ -119,7 +127,7 @@ describe('webhooks', () => {
           {
             name: 'mpod-v1.kb.io',
             clientConfig: service('/mutate--v1-pod'),
-            namespaceSelector: { matchExpressions: [{ operator: 'NotIn', values: ['system'] }] },
+            namespaceSelector: { matchExpressions: [{ operator: 'NotIn', values: ['system', 'kube-system'] }] },
           },
         ],
       },
@@ -150,6 +158,15 @@ describe('webhooks', () => {
   it('are left out with a warning where nothing would serve them', async () => {
     const result = await manifests({}, validator({ id: 'a', for: Pod, validate }));
     expect([result.webhooks, result.warnings.length, result.names.webhookService]).toEqual([[], 1, undefined]);
+  });
+
+  it("come with a warning where they would keep the operator's own Pods from starting", async () => {
+    const warnings = async (namespaces: string[], options = {}) =>
+      (await manifests({ webhooks, namespaces }, validator({ id: 'a', for: Pod, validate, ...options }))).warnings;
+    expect(await warnings(['system'])).toMatchObject([{ message: expect.stringContaining('every Pod in system') }]);
+    expect(await warnings(['other'])).toEqual([]);
+    expect(await warnings(['system'], { failurePolicy: 'Ignore' })).toEqual([]);
+    expect(await warnings(['system'], { objectSelector: 'inject' })).toEqual([]);
   });
 
   it.for(['9lives', 'a.b', 'a'.repeat(63)])('get a valid Service for the operator %s', async (name) => {

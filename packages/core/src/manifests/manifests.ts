@@ -9,7 +9,7 @@ import { describeOffline } from './kinds.js';
 import { ownNames, type OwnNames } from './names.js';
 import { rbacOf } from './rbac.js';
 import { rightsOf } from './rights.js';
-import { crdManifests, webhookConfigurations } from './webhooks.js';
+import { crdManifests, selfBlockingWebhooks, webhookConfigurations } from './webhooks.js';
 
 /** How an operator is deployed. These settings take the place of the environment, so the operator's own options win. */
 export interface ManifestOptions extends OperatorSettings {
@@ -52,6 +52,11 @@ export function manifestsOf(
   const names: OwnNames = { ...ownNames(settings), ...(serviceAccount && { serviceAccount }) };
   const admits = routesOf(extensions).length > 0;
   if (admits && !settings.webhooks) warn('The admission webhooks are left out, as "webhooks" has no address.');
+  for (const { id, for: kind } of selfBlockingWebhooks(extensions, settings, describe)) {
+    warn(
+      `Webhook "${id}" judges every ${kind.kind} in ${namespace}, so once no replica is up, none can start. Run the operator in another namespace, or give the webhook a selector or failurePolicy: 'Ignore'.`,
+    );
+  }
   const serves = settings.webhooks && (admits || convertedResources(extensions).length > 0);
   return {
     crds: crdManifests(extensions, settings, { onWarning: (problem) => warnings.push(problem) }),

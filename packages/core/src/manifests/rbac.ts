@@ -22,8 +22,8 @@ export function rbacOf(rights: readonly Right[], settings: Placed, account: Obje
   const roles = groupsOf(rights, ({ role, namespace }) => [role, namespace]).flatMap((group) => {
     const [{ role, namespace }] = group;
     const kind = namespace ? 'Role' : 'ClusterRole';
-    // Each shard has a Lease of its own, so their roles must not replace each other.
-    const shard = role === 'leader-election' && settings.shard ? `${settings.shard}-` : '';
+    // Shards differ in their Leases and namespaces, so their roles must not replace each other.
+    const shard = settings.shard ? `${settings.shard}-` : '';
     const name = `${settings.namePrefix}${shard}${role}-role`;
     const place = namespace ? { namespace } : {};
     return [

@@ -11,7 +11,7 @@ import type { Describe } from './kinds.js';
 import { ownNames, type Placed } from './names.js';
 
 const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
-// A webhook for these in the operator's own namespace would keep the operator from starting again.
+// A webhook for these, in the operator's own namespace or in that of the network's Pods, would keep it from starting again.
 const NEEDED_TO_START = new Set(['Pod', 'ReplicaSet.apps', 'Secret']);
 
 function clientConfig(settings: Placed, path: string, caBundle: string | undefined): ConversionWebhook {
@@ -90,5 +90,29 @@ function namespaceLimit(webhook: AdmissionWebhook, settings: Placed, describe: D
   const served = webhook.namespaces ?? (settings.shard ? undefined : settings.namespaces);
   if (served && served !== 'all') return [{ key: NAMESPACE_NAME, operator: 'In', values: [...served] }];
   const spare = NEEDED_TO_START.has(groupKindOf(webhook.for)) && webhook.namespaceSelector === undefined;
-  return spare ? [{ key: NAMESPACE_NAME, operator: 'NotIn', values: [settings.namespace] }] : [];
+  return spare
+    ? [{ key: NAMESPACE_NAME, operator: 'NotIn', values: [...new Set([settings.namespace, 'kube-system'])] }]
+    : [];
+}
+
+/** The webhooks that the API server must call before it lets the operator's own Pods be made. */
+export function selfBlockingWebhooks(
+  extensions: readonly Extension[],
+  settings: Placed,
+  describe: Describe,
+): AdmissionWebhook[] {
+  if (!settings.webhooks || settings.webhooks.url) return [];
+  return extensions
+    .flatMap(({ webhooks = [] }) => webhooks)
+    .filter(
+      (each) => ['Pod', 'ReplicaSet.apps'].includes(groupKindOf(each.for)) && operationsOf(each).includes('CREATE'),
+    )
+    .filter(
+      (each) => each.failurePolicy !== 'Ignore' && !each.objectSelector && !each.namespaceSelector && !each.subresource,
+    )
+    .filter((each) =>
+      namespaceLimit(each, settings, describe).some(
+        ({ operator, values }) => operator === 'In' && values?.includes(settings.namespace),
+      ),
+    );
 }

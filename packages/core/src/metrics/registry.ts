@@ -1,8 +1,13 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { messageOf, type Logger } from '../log/logger.js';
+import { formatDuration } from '../time/duration.js';
+import { within } from '../time/within.js';
 import type { MetricOptions, MetricRegistry } from './metric.js';
 
 type Made<Type extends keyof MetricRegistry> = ReturnType<MetricRegistry[Type]>;
+
+// Prometheus gives up on the whole page after 10 s.
+const LONGEST_COLLECT = 5000;
 
 /** One operator's metrics, with those of the Node process. */
 export class PrometheusRegistry implements MetricRegistry {
@@ -35,19 +40,21 @@ export class PrometheusRegistry implements MetricRegistry {
 
   /** In Prometheus's text format. A gauge that cannot be collected keeps its last value. */
   async text(other?: { metrics(): Promise<string> }): Promise<string> {
-    for (const { name, collect } of this.#collectors) {
-      try {
-        await collect();
-      } catch (err) {
-        this.#log.error({ err }, `The metric ${name} cannot be collected: ${messageOf(err)}`);
-      }
-    }
+    await Promise.all(this.#collectors.map(({ name, collect }) => this.#collect(name, collect)));
     const ours = await this.#registry.metrics();
     // Prometheus refuses a page that has a metric twice, and the user may collect the process's metrics too.
     const theirs = (await other?.metrics())?.split(/^(?=# HELP )/m) ?? [];
     return [ours, ...theirs.filter((family) => !this.#registry.getSingleMetric(family.split(' ', 3)[2] ?? ''))].join(
       '',
     );
+  }
+
+  async #collect(name: string, collect: () => void | Promise<void>): Promise<void> {
+    const collected = (async () => collect())().catch((err: unknown) =>
+      this.#log.error({ err }, `The metric ${name} cannot be collected: ${messageOf(err)}`),
+    );
+    if (!(await within(LONGEST_COLLECT, collected)))
+      this.#log.warn(`The metric ${name} was not collected within ${formatDuration(LONGEST_COLLECT)}`);
   }
 
   #once<T>(

@@ -1,5 +1,5 @@
 import type { Client } from '../client/client.js';
-import { SelfSubjectAccessReview } from '../kinds/access.js';
+import { SelfSubjectAccessReview, SelfSubjectReview } from '../kinds/access.js';
 import { describeOffline } from '../manifests/kinds.js';
 import type { Placed } from '../manifests/names.js';
 import { groupsOf } from '../manifests/rbac.js';
@@ -29,11 +29,18 @@ export async function findMissingRights(
   const lines = groupsOf(missing, ({ namespace, group, resource, name }) => [namespace, group, resource, name]);
   return new Error(
     [
-      'It lacks these rights:',
+      `${await userOf(client)} lacks these rights:`,
       ...lines.map((same) => `  ${[...new Set(same.map(({ verb }) => verb))].join(', ')} ${describe(same[0])}`),
       'Apply the RBAC that "opsdk generate" or operator.manifests() gives for the same settings.',
     ].join('\n'),
   );
+}
+
+/** The wrong ServiceAccount is as common a cause as the wrong role. Servers before 1.28 cannot say. */
+async function userOf(client: Client): Promise<string> {
+  const review = await client.create(SelfSubjectReview, { metadata: {} }).catch(() => undefined);
+  const name = review?.status?.userInfo?.username;
+  return name ? `Its user ${JSON.stringify(name)}` : 'It';
 }
 
 async function isAllowed(client: Client, { verb, group, resource: path, namespace, name }: Right): Promise<boolean> {

@@ -4,7 +4,7 @@ import type { Extension } from './extension.js';
 import { checkOperatorName } from './name.js';
 import type { OperatorOptions, OperatorSettings } from './options.js';
 import { OperatorRun, type OperatorState, type OperatorUrls } from './run.js';
-import { resolveSettings } from './settings.js';
+import { misspeltVariables, resolveSettings } from './settings.js';
 
 /** A set of extensions that share one client, one cache and one life cycle. It can be started once. */
 export interface Operator {
@@ -50,6 +50,7 @@ class OperatorProcess implements Operator {
     this.name = name;
     this.#options = options;
     this.#log = log ?? createLogger(settings.log);
+    for (const warning of misspeltVariables(env)) this.#log.warn(warning);
     const userMetrics = (options.metrics || undefined)?.registry;
     this.#run = new OperatorRun({ settings, extensions: this.#extensions, client, log: this.#log, userMetrics });
   }
@@ -99,8 +100,10 @@ class OperatorProcess implements Operator {
       await this.start();
       lost = await this.stopped;
     } catch (error) {
-      this.#log.error(`Operator ${this.name} cannot start. ${messageOf(error)}`);
-      this.#log.debug({ err: error }, 'The error in full');
+      // A stack helps with a bug in a set-up function, and hides the message of anything else.
+      const bug = error instanceof TypeError || error instanceof ReferenceError;
+      this.#log.error(bug ? { err: error } : {}, `Operator ${this.name} cannot start. ${messageOf(error)}`);
+      if (!bug) this.#log.debug({ err: error }, 'The error in full');
       process.exitCode = 1;
     } finally {
       release();

@@ -8,7 +8,6 @@ import { convertedResources } from '../manifests/crds.js';
 import type { Placed } from '../manifests/names.js';
 import type { WebhookServer } from '../webhooks/serve.js';
 import type { Extension } from './extension.js';
-import { installCrds } from './install-crds.js';
 import { observe, type Observed } from './observe.js';
 import type { MetricsOptions } from './options.js';
 import { OperatorRuntime } from './runtime.js';
@@ -95,7 +94,8 @@ export class OperatorRun {
     try {
       // Webhooks come before the caches: listing a kind may need its conversion.
       const webhooks = await this.#serveWebhooks(runtime, settings, observed);
-      if (settings.installCrds) await this.#installCrds(runtime, settings, webhooks);
+      if (settings.installCrds)
+        await (await import('./own-crds.js')).installOwnCrds(runtime, settings, webhooks?.certificates.caBundle);
       await webhooks?.register();
       await runtime.prepare();
       await this.#elect(runtime, settings, observed);
@@ -148,12 +148,6 @@ export class OperatorRun {
     const server = await serveWebhooks(extensions, { ...settings, webhooks }, host, runtime.halted);
     this.#listening('webhooks', server);
     return server;
-  }
-
-  async #installCrds(runtime: OperatorRuntime, settings: Placed, webhooks: WebhookServer | undefined): Promise<void> {
-    const { crdManifests } = await import('../manifests/webhooks.js');
-    const crds = crdManifests(this.#parts.extensions, settings, { caBundle: webhooks?.certificates.caBundle });
-    await installCrds(runtime.client, crds, { fieldManager: settings.name });
   }
 
   async #elect(runtime: OperatorRuntime, settings: Placed, { client, metrics }: Observed): Promise<void> {

@@ -11,7 +11,7 @@ import type { KindName } from '../resource/kind.js';
 import { formatSelector } from '../resource/selector.js';
 import { abortable, onAbort } from '../time/abort.js';
 import { formatDuration } from '../time/duration.js';
-import { after } from '../time/timer.js';
+import { within } from '../time/within.js';
 import type { Check, Extension, Probe, Runtime } from './extension.js';
 import { isBeyondWaiting } from './fatal.js';
 import type { Settings } from './settings.js';
@@ -53,6 +53,7 @@ export class OperatorRuntime implements Runtime {
   readonly #waitingTasks: Task[] = [];
   readonly #runningTasks = new Set<Promise<void>>();
   readonly #stopTasks: (() => void | Promise<void>)[] = [];
+  #prepared = false;
   #working = false;
 
   constructor({ settings, extensions, client, log, metrics, instruments }: Parts) {
@@ -86,6 +87,7 @@ export class OperatorRuntime implements Runtime {
     const runner = new ControllerRunner(this.#host, this.#inShard(options as unknown as UntypedControllerOptions));
     this.#controllers.add(runner);
     onAbort(runner.stopped, () => this.#controllers.delete(runner));
+    if (this.#prepared) for (const view of runner.views) this.#reportTrouble(view, runner.stopped);
     if (this.#working) runner.work();
     return runner as unknown as RunningController<K>;
   }
@@ -113,6 +115,7 @@ export class OperatorRuntime implements Runtime {
   /** Sets up the extensions and fills their caches. It fails on what waiting cannot mend, such as a missing right. */
   async prepare(): Promise<void> {
     for (const extension of this.extensions) await abortable(Promise.resolve(extension.setup(this)), this.signal);
+    this.#prepared = true;
     await Promise.all([...this.#controllers].flatMap(({ views }) => views).map((view) => this.#fill(view)));
   }
 
@@ -171,6 +174,13 @@ export class OperatorRuntime implements Runtime {
     }
   }
 
+  /** No start waits for a late controller, so nobody else would hear why it does nothing. */
+  #reportTrouble(view: CachedKind, stopped: AbortSignal): void {
+    view.whenSynced({ signal: stopped }).catch((error: unknown) => {
+      if (!stopped.aborted && !this.signal.aborted) this.log.warn(`${messageOf(error)}; trying again`);
+    });
+  }
+
   async #guard(what: string, task: () => void | Promise<void>): Promise<void> {
     try {
       await task();
@@ -179,11 +189,4 @@ export class OperatorRuntime implements Runtime {
         this.log.error({ err }, `${what} failed: ${messageOf(err)}`);
     }
   }
-}
-
-function within(millis: number, work: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const cancel = after(millis, () => resolve(false));
-    void work.then(() => resolve(true)).finally(cancel);
-  });
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { resolveSettings, SETTINGS, toEnvironment } from './settings.js';
+import { misspeltVariables, resolveSettings, SETTINGS, toEnvironment } from './settings.js';
 
 describe('settings', () => {
   it('turn nothing on unasked', () => {
@@ -83,6 +83,21 @@ describe('settings', () => {
       'leaderElection.renewDeadline (OPSDK_LEASE_RENEW_DEADLINE)',
     ]);
     expect(problems[0].message).toContain('Did you mean "leaderElection"?');
+  });
+
+  it("point out a misspelt variable, and leave the kubelet's and other programs' alone", () => {
+    const names = [
+      'OPSDK_LEADER_ELECT',
+      'OPSDK_NAMESPACE',
+      'OPSDK_SHARD',
+      'OPSDK_PORT',
+      'OPSDK_METRICS_PORT',
+      'OPSDK_CACHE_DIR',
+    ];
+    expect(misspeltVariables(Object.fromEntries(names.map((name) => [name, 'x'])))).toEqual([
+      'The variable OPSDK_LEADER_ELECT has no effect. Did you mean "OPSDK_LEADER_ELECTION"?',
+      'The variable OPSDK_NAMESPACE has no effect. Did you mean "OPSDK_NAMESPACES"?',
+    ]);
   });
 
   it('mean the same after a trip through the environment', () => {

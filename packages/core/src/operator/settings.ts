@@ -194,6 +194,14 @@ function checkNames(options: OperatorSettings, problems: Problem[]): void {
   }
 }
 
+/** A warning for each variable that is nearly one of ours. It is no error, as other programs share the prefix. */
+export function misspeltVariables(env: Environment): string[] {
+  const known: string[] = OPTIONS.map((option) => SETTINGS[option][0]);
+  return Object.keys(env)
+    .filter((name) => /^OPSDK_/i.test(name) && !known.includes(name) && didYouMean(name, known))
+    .map((name) => `The variable ${name} has no effect.${didYouMean(name, known)}`);
+}
+
 /** The variables that give a process these settings. */
 export function toEnvironment(options: OperatorSettings): Record<string, string> {
   const problems: Problem[] = [];

@@ -11,6 +11,8 @@ const MIB = 1024 * 1024;
 const LARGEST_ADMISSION = 7 * MIB;
 // A list is converted in one request.
 const LARGEST_CONVERSION = 128 * MIB;
+// Anyone who reaches the port may send, so the bodies that are still arriving share one limit.
+const MOST_BUFFERED = 256 * MIB;
 const DEEPEST = 500;
 
 /** What the webhooks work with. */
@@ -55,12 +57,13 @@ export function webhookHandler(routes: readonly Route[], converted: readonly Res
       answer: (request) => (isConversionRequest(request) ? convert(converted, request, host.log) : undefined),
     });
   }
+  const buffered = { bytes: 0 };
   return async (request, response, path) => {
     const endpoint = endpoints.get(path);
     const done = endpoint && host.onRequest?.(path);
     try {
       if (!endpoint) throw new Refusal(404, 'There is no webhook at this path. Are the configurations out of date?');
-      reply(response, 200, JSON.stringify(await review(endpoint, request, response)), 'application/json');
+      reply(response, 200, JSON.stringify(await review(endpoint, request, response, buffered)), 'application/json');
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       // The rest of the body is not read, so the connection is of no further use.
@@ -72,14 +75,19 @@ export function webhookHandler(routes: readonly Route[], converted: readonly Res
   };
 }
 
-async function review(endpoint: Endpoint, http: IncomingMessage, response: ServerResponse): Promise<object> {
+async function review(
+  endpoint: Endpoint,
+  http: IncomingMessage,
+  response: ServerResponse,
+  buffered: { bytes: number },
+): Promise<object> {
   const { apiVersion, kind, limit } = endpoint;
   if (http.method !== 'POST') throw new Refusal(405, 'Use POST.');
   if (!/^application\/json\s*(;|$)/i.test(http.headers['content-type'] ?? ''))
     throw new Refusal(415, 'The content type must be application/json.');
   const gone = new AbortController();
   response.once('close', () => response.writableEnded || gone.abort(new Error('the API server no longer waits')));
-  const body = parse(await readBody(http, limit));
+  const body = parse(await readBody(http, limit, buffered));
   const request = getField(body, 'request');
   const wellFormed =
     getField(body, 'apiVersion') === apiVersion &&
@@ -91,20 +99,24 @@ async function review(endpoint: Endpoint, http: IncomingMessage, response: Serve
   return { apiVersion, kind, response: { uid: request.uid, ...(await answer) } };
 }
 
-function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
+function readBody(request: IncomingMessage, limit: number, buffered: { bytes: number }): Promise<Buffer> {
   const tooLarge = (): Refusal => new Refusal(413, `The body is larger than ${limit / MIB} MiB.`);
-  return new Promise((resolve, reject) => {
+  let size = 0;
+  return new Promise<Buffer>((resolve, reject) => {
     if (Number(request.headers['content-length']) > limit) return reject(tooLarge());
     const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      if ((size += chunk.length) <= limit) return void chunks.push(chunk);
-      request.pause();
-      reject(tooLarge());
-    });
+    const take = (chunk: Buffer): void => {
+      size += chunk.length;
+      buffered.bytes += chunk.length;
+      if (size <= limit && buffered.bytes <= MOST_BUFFERED) return void chunks.push(chunk);
+      request.off('data', take).pause();
+      chunks.length = 0;
+      reject(size > limit ? tooLarge() : new Refusal(503, 'Too many large requests are arriving at once.'));
+    };
+    request.on('data', take);
     request.on('end', () => resolve(Buffer.concat(chunks)));
     request.on('error', () => reject(new Refusal(400, 'The body was cut off.')));
-  });
+  }).finally(() => (buffered.bytes -= size));
 }
 
 function parse(body: Buffer): unknown {

@@ -3,7 +3,7 @@ import { it } from '@sdk/testing/vitest';
 import { expect } from 'vitest';
 import { controller } from '../../src/index.js';
 import { CustomResourceDefinition, Lease } from '../../src/kinds/index.js';
-import { atEnd, call, endpointKinds, LOOPBACK, testOperator, webhookPlace } from './operators.js';
+import { atEnd, call, endpointKinds, LOOPBACK, testOperator, unique, webhookPlace } from './operators.js';
 
 it('converts both ways on a standby, while another replica leads', async ({ client, namespace }) => {
   const { v1, v2 } = endpointKinds();
@@ -30,6 +30,23 @@ it('converts both ways on a standby, while another replica leads', async ({ clie
   await expect(client.create(v1, { metadata: { name: 'c' }, spec: { hostPort: 'db' } })).rejects.toThrow(
     /Cannot convert Endpoint .*c from .*v1 to .*v2: hostPort has no port/,
   );
+});
+
+it('keeps the conversion of a CRD that it installs while it serves no webhooks', async ({ client, namespace }) => {
+  const { v1, v2 } = endpointKinds();
+  const options = { name: unique('op'), client, namespaces: [namespace], installCrds: true };
+  const kinds = { name: 'kinds', crds: [v2], setup() {} };
+  await testOperator({ ...options, webhooks: await webhookPlace() })
+    .use(kinds)
+    .start();
+  atEnd(async () => void (await client.delete(CustomResourceDefinition, `endpoints.${v2.group}`)));
+  const conversion = async () => (await client.get(CustomResourceDefinition, `endpoints.${v2.group}`)).spec.conversion;
+  const before = await conversion();
+
+  await testOperator(options).use(kinds).start();
+  expect(await conversion()).toEqual({ ...before, strategy: 'Webhook' });
+  await client.create(v1, { metadata: { name: 'a' }, spec: { hostPort: 'db:5432' } });
+  expect((await client.get(v2, 'a')).spec).toEqual({ host: 'db', port: 5432 });
 });
 
 it('is ready before its caches are filled, as they may need its own conversion', async ({

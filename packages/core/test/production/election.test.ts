@@ -73,6 +73,21 @@ describe('leader election', () => {
     expect(performance.now() - began).toBeGreaterThanOrEqual(1000);
   });
 
+  it('does not sleep through a release that comes while it tries for the Lease', async ({ client, proxy }) => {
+    await client.create(Lease, { metadata: { name: 'op' }, spec: { holderIdentity: 'a', leaseDurationSeconds: 3600 } });
+    const operator = replica({ client: proxy.client, leaderElection: { leaseDuration: '1h' } });
+    await operator.start();
+    const held = proxy.inject({ type: 'hold' }, { match: { resource: 'leases', verb: 'update' } });
+    const handTo = (holderIdentity: string) => client.patch(Lease, 'op', { spec: { holderIdentity } });
+    await handTo('');
+    await eventually(() => held.hits > 0);
+    await handTo('b');
+    await client.patch(Lease, 'op', { spec: { holderIdentity: '', leaseTransitions: 1 } });
+    await client.get(Lease, 'op');
+    held.remove();
+    await eventually(() => operator.state === 'working');
+  });
+
   it('holds the Lease until its work has ended', async ({ client }) => {
     await client.create(ConfigMap, { metadata: { name: 'a' } });
     let renewedWhileStopping = false;

@@ -1,26 +1,7 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
-import { eventually } from '@sdk/testing';
 import { it } from '@sdk/testing/vitest';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { ConfigMap, Lease } from '../../src/kinds/index.js';
-
-function replica(kubeconfig: string, namespace: string, env: Record<string, string>) {
-  const script = fileURLToPath(new URL('replica.ts', import.meta.url));
-  const child = spawn(process.execPath, ['--conditions=@sdk/source', '--import', 'tsx', script], {
-    env: { ...process.env, KUBECONFIG: kubeconfig, OPSDK_NAMESPACES: namespace, OPSDK_LEADER_ELECTION: 'true', ...env },
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
-  return {
-    child,
-    exited: once(child, 'close'),
-    output: () => output,
-    says: (text: string) => eventually(() => expect(output).toContain(text), { interval: 20 }),
-  };
-}
+import { replica } from './processes.js';
 
 it('hands over on SIGTERM without waiting for the Lease to run out', async ({ client, kubeconfig, namespace }) => {
   await client.create(ConfigMap, { metadata: { name: 'a' } });

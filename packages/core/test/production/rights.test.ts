@@ -108,14 +108,21 @@ it('lists every missing right in one message after a 403 at start', async ({ clu
       verbs: ['list', 'watch', 'create', 'patch'],
     },
   ];
-  const { client } = await cluster.createUser({ namespace, rules });
+  const { client, user } = await cluster.createUser({ namespace, rules });
   await eventually(() => client.list(ConfigMap, { namespace }));
   const operator = testOperator({ name: 'op', client, namespaces: [namespace], leaderElection: true }).use(
     keeper(Widget),
   );
   const error = await operator.start().catch((error: Error) => error);
-  expect(error?.message.replaceAll(namespace, 'NS').replaceAll(Widget.group, 'G').split('\n').slice(0, -1)).toEqual([
-    'It lacks these rights:',
+  expect(
+    error?.message
+      .replace(user, 'USER')
+      .replaceAll(namespace, 'NS')
+      .replaceAll(Widget.group, 'G')
+      .split('\n')
+      .slice(0, -1),
+  ).toEqual([
+    'Its user "USER" lacks these rights:',
     '  delete configmaps in namespace NS',
     '  create leases.coordination.k8s.io in namespace NS',
     '  get, list, watch, update leases.coordination.k8s.io "op" in namespace NS',
@@ -124,6 +131,18 @@ it('lists every missing right in one message after a 403 at start', async ({ clu
     '  patch widgets.G/status in namespace NS',
   ]);
   expect(operator.state).toBe('stopped');
+});
+
+it('finds a missing right to write before any work, if asked to check', async ({ cluster, client, namespace }) => {
+  const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'list', 'watch'] }];
+  const user = await cluster.createUser({ namespace, rules });
+  await client.create(ConfigMap, { metadata: { name: 'a' } });
+  const audit = user.audit();
+  const operator = testOperator({ client: user.client, namespaces: [namespace], checkRights: true, events: false });
+  await expect(operator.use(controller({ for: ConfigMap, reconcile() {} })).start()).rejects.toThrow(
+    `rights:\n  patch configmaps in namespace ${namespace}\nApply`,
+  );
+  expect(await audit.requests({ resource: 'configmaps' })).toEqual([]);
 });
 
 it('sends no write at a plain start, and no Event when they are off', async ({ cluster, client, namespace }) => {
