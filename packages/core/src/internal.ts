@@ -34,4 +34,4 @@ export { controllerKey } from './ownership/owner.js';
 export { APPLYSET, applySetId, applySetScope } from './ownership/applyset.js';
 export { withoutManagedFields } from './ownership/applied-fields.js';
 export { namesOf } from './controller/runner.js';
-export { checkWebhook } from './webhooks/admission.js';
+export { checkWebhook, webhookPathFault } from './webhooks/admission.js';

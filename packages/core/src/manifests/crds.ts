@@ -12,6 +12,7 @@ export function crdName(crd: Resource | Manifest): string {
 export function crdsOf(extensions: readonly Extension[]): (Resource | Manifest)[] {
   const unique = new Map<string, Resource | Manifest>();
   for (const crd of extensions.flatMap((extension) => extension.crds ?? [])) {
+    if (isResource(crd) && crd.definition.external) continue;
     const known = unique.get(crdName(crd));
     if (!known || versionCount(crd) > versionCount(known)) unique.set(crdName(crd), crd);
   }

@@ -34,6 +34,7 @@ const OPTIONS = [
   'selectableFields',
   'served',
   'deprecated',
+  'external',
 ] satisfies (keyof ResourceDefinition)[];
 
 /**

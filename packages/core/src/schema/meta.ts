@@ -17,6 +17,8 @@ export interface FieldMeta {
   'x-kubernetes-embedded-resource'?: boolean;
   /** The server keeps fields that the schema does not declare. */
   'x-kubernetes-preserve-unknown-fields'?: boolean;
+  /** OpenAPI constraints that only the server checks, such as a `oneOf` of required fields or a pattern in RE2. */
+  'x-opsdk-constraints'?: JsonSchema;
 }
 
 declare module 'zod' {
@@ -69,6 +71,10 @@ export function withMeta(schema: JsonSchema, meta: Record<string, unknown>, site
   const result = { ...schema };
   for (const [keyword, value] of Object.entries(meta)) {
     if (value === undefined) continue;
+    if (keyword === 'x-opsdk-constraints') {
+      addConstraints(result, value as JsonSchema);
+      continue;
+    }
     if (!Object.hasOwn(KEYWORDS, keyword)) {
       if (MARKERS.has(keyword))
         warn(site, `.meta() key ${keyword} is ignored. Did you mean "${MARKERS.get(keyword)}"?`);
@@ -88,4 +94,11 @@ export function withMeta(schema: JsonSchema, meta: Record<string, unknown>, site
     } else if (value !== false || keyword === 'example') Object.assign(result, { [keyword]: structuredClone(value) });
   }
   return result;
+}
+
+function addConstraints(schema: JsonSchema, constraints: JsonSchema): void {
+  for (const [keyword, value] of Object.entries(structuredClone(constraints))) {
+    if (keyword in schema) schema.allOf = [...(schema.allOf ?? []), { [keyword]: value }];
+    else Object.assign(schema, { [keyword]: value });
+  }
 }

@@ -62,6 +62,11 @@ export interface ResourceDefinition<
   readonly served?: boolean;
   /** Clients of this version get a warning: this text, or the server's own. */
   readonly deprecated?: boolean | string;
+  /**
+   * The kind is another project's. An operator that uses it neither installs its CRD nor lists it in its manifests, and
+   * `toCrd` requires what the schemas require, in `status` too.
+   */
+  readonly external?: boolean;
 }
 
 /** What a conversion gives: the object's content in the other version. Of metadata it may change only these. */

@@ -9,7 +9,7 @@ import { parseNow, type ZodNode } from './zod.js';
 
 /** The schema of a whole object of one version. */
 export function rootSchema(definition: ResourceDefinition, problems: Problem[]): JsonSchema {
-  const { description, name, spec, status, conditions, rules = [] } = definition;
+  const { description, name, spec, status, conditions, external, rules = [] } = definition;
   const properties: Record<string, JsonSchema> = {
     apiVersion: { type: 'string' },
     kind: { type: 'string' },
@@ -28,12 +28,12 @@ export function rootSchema(definition: ResourceDefinition, problems: Problem[]):
     properties.spec = toJsonSchema(spec, { path: ['spec'], problems });
     if (!node._zod.optin) {
       // The server applies no default below a missing field, and a handler expects a spec.
-      if (mayBeEmpty(node, properties.spec)) properties.spec = setDefault(properties.spec, {});
+      if (!external && mayBeEmpty(node, properties.spec)) properties.spec = setDefault(properties.spec, {});
       else root.required = ['spec'];
     }
   }
   if (status) {
-    properties.status = toJsonSchema(status, { path: ['status'], partial: true, problems });
+    properties.status = toJsonSchema(status, { path: ['status'], partial: !external, problems });
     if (properties.status.type !== 'object' && !properties.status['x-kubernetes-preserve-unknown-fields']) {
       refuse({ path: ['status'], problems }, 'must be an object');
     }

@@ -60,6 +60,8 @@ export interface AdmissionOptions {
   operations?: readonly Operation[] | undefined;
   /** Judge writes to `/status` instead of those to the object. */
   subresource?: 'status' | undefined;
+  /** Where it is served; by default `/mutate-GROUP-VERSION-KIND` or `/validate-GROUP-VERSION-KIND`. */
+  path?: string | undefined;
   /** What the API server does if no replica answers; `Fail` by default. */
   failurePolicy?: 'Fail' | 'Ignore' | undefined;
   /** From 1 to 30 s; 10 s by default. */
@@ -108,6 +110,7 @@ const FIELDS: readonly string[] = [
   'filter',
   'operations',
   'subresource',
+  'path',
   'failurePolicy',
   'timeout',
   'objectSelector',
@@ -123,6 +126,13 @@ export function operationsOf({ operations }: AdmissionOptions): readonly Operati
 
 export function timeoutSecondsOf({ id, timeout = 10_000 }: AdmissionOptions): number {
   return Math.ceil(toMillis(timeout, `Webhook "${id}": timeout`) / 1000);
+}
+
+/** What is wrong with a webhook's path, as the end of a sentence. The server takes a DNS subdomain for each segment. */
+export function webhookPathFault(path: string): string | undefined {
+  if (path === '/convert') return 'is where conversions are served';
+  if (path.length <= 254 && /^(?:\/[a-z0-9]+(?:(?:-+|\.)[a-z0-9]+)*)+$/.test(path)) return undefined;
+  return 'must be a slash and lower-case letters, digits, "-", "." and "/", such as /check-size';
 }
 
 /** Throws for what the API server would refuse, or would never call. */
@@ -141,6 +151,8 @@ export function checkWebhook(webhook: AdmissionWebhook): void {
     refuse(`"operations" must be a list of ${OPERATIONS.join(', ')}`);
   if (type === 'mutating' && operations.includes('DELETE')) refuse('a DELETE has nothing to mutate. Use a validator.');
   if (subresource !== undefined && subresource !== 'status') refuse('"subresource" can only be "status"');
+  const fault = webhook.path === undefined ? undefined : webhookPathFault(webhook.path);
+  if (fault) refuse(`"path" ${fault}`);
   if (failurePolicy !== 'Fail' && failurePolicy !== 'Ignore') refuse('"failurePolicy" must be Fail or Ignore');
   const seconds = timeoutSecondsOf(webhook);
   if (seconds < 1 || seconds > 30) refuse('"timeout" must be from 1s to 30s');

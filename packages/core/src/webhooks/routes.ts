@@ -36,9 +36,11 @@ export function routesOf(extensions: readonly Extension[]): Route[] {
     const [kind, version] = [webhook.for.kind.toLowerCase(), versionOf(webhook.for)];
     const group = groupOf(webhook.for.apiVersion).replaceAll('.', '-');
     const verb = webhook.type === 'mutating' ? 'mutate' : 'validate';
+    // The server takes at most 253 characters for a segment of the path.
+    const usual = `/${verb}-${group}-${version}-${kind}`.slice(0, 240).replace(/-+$/, '');
     routes.set(key, {
       name: free((suffix) => `${verb[0]}${kind}-${version}${suffix}.kb.io`),
-      path: free((suffix) => `/${verb}-${group}-${version}-${kind}${suffix}`),
+      path: free((suffix) => (webhook.path ?? usual) + suffix),
       webhooks: [webhook],
     });
   }
@@ -49,6 +51,7 @@ function registrationOf(webhook: AdmissionWebhook): string {
   const { type, for: kind, subresource, failurePolicy = 'Fail', objectSelector, namespaceSelector } = webhook;
   return JSON.stringify([
     [type, kind.apiVersion, kind.kind, subresource, failurePolicy, timeoutSecondsOf(webhook), webhook.namespaces],
+    webhook.path,
     [objectSelector, namespaceSelector].map((selector) => selector !== undefined && formatSelector(selector)),
   ]);
 }
