@@ -1,5 +1,5 @@
-import { CelError, formatPath, type Budget, type Json, type Variables } from '@sdk/cel';
-import { setField, type JsonMap } from '@sdk/core/internal';
+import { CelError, type Budget, type Json, type Variables } from '@sdk/cel';
+import { formatPath, setField, type JsonMap } from '@sdk/core/internal';
 import { quote, type Expression, type Template } from '../compile/graph.js';
 import { describeValue } from '../schema/json.js';
 import type { Wait } from './wait.js';
@@ -17,16 +17,27 @@ export class EvaluationError extends Error {}
 /** Gives an expression's value, or undefined for `omit()`. */
 export type Evaluate = (expression: Expression) => Json | undefined;
 
-/** @throws Missing or EvaluationError. */
-export function evaluate({ program }: Expression, variables: Variables, budget: Budget): Json | undefined {
+/**
+ * A key that is missing may have been computed from a Secret, so it goes through `redact`. A path that the expression
+ * spells out does not: a user named `postgres` must not blank the id `postgres`.
+ *
+ * @throws Missing or EvaluationError.
+ */
+export function evaluate(
+  { program }: Expression,
+  variables: Variables,
+  budget: Budget,
+  redact: (text: string) => string,
+): Json | undefined {
   try {
     return program.evaluate(variables, budget);
   } catch (error) {
     if (!(error instanceof CelError)) throw error;
     if (error.kind !== 'missing') throw new EvaluationError(`${quote(program.source)}: ${error.message}`);
-    if (!error.path) throw new Missing({ subject: quote(program.source), because: `lacks data: ${error.message}` });
+    if (!error.path)
+      throw new Missing({ subject: quote(program.source), because: `lacks data: ${redact(error.message)}` });
     const whole = program.references.find(({ variable, path }) => startsWith([variable, ...path], error.path!));
-    const subject = formatPath(whole ? [whole.variable, ...whole.path] : error.path);
+    const subject = whole ? formatPath([whole.variable, ...whole.path]) : redact(formatPath(error.path));
     throw new Missing({
       subject,
       because: error.path[0] === 'schema' && error.path[1] !== 'status' ? 'is not set' : undefined,

@@ -1,6 +1,6 @@
-import { formatPath, typed, type Variables } from '@sdk/cel';
+import { typed, type Variables } from '@sdk/cel';
 import type { Condition, Manifest } from '@sdk/core';
-import { secretRedactor, setField, type JsonMap } from '@sdk/core/internal';
+import { formatPath, secretRedactor, setField, type JsonMap } from '@sdk/core/internal';
 import { MAX_PASS_COST, quote, variableType } from '../compile/graph.js';
 import type { Expression, Graph, GraphNode, ResourceNode, StatusNode } from '../compile/graph.js';
 import { annotations } from '../definition/names.js';
@@ -96,8 +96,9 @@ export class Pass {
         for (const object of eachObject ? objects : [undefined]) {
           const locals = new Map(object && [['each', typed(object, node.type)]]);
           if (truthOf(condition, this.evaluator(locals))) continue;
-          const which = object ? ` for ${object.metadata.name}` : '';
-          return this.hold(node, objects, `is not ready: ${quote(condition.program.source)} is false${which}`);
+          const which = object ? ` for ${this.redact(object.metadata.name ?? '')}` : '';
+          const because = `is not ready: ${quote(condition.program.source)} is false${which}`;
+          return void this.outcomes.set(node, { value, wait: { subject: node.id, because } });
         }
       }
     } catch (error) {
@@ -107,12 +108,13 @@ export class Pass {
 
   /** Records that a resource is not ready. `because` continues its id: `is not ready`. */
   hold(node: ResourceNode, objects: readonly Manifest[], because: string): void {
-    this.outcomes.set(node, { value: this.#show(node, objects), wait: { subject: node.id, because } });
+    const value = this.#show(node, objects);
+    this.outcomes.set(node, { value, wait: { subject: node.id, because: this.redact(because) } });
   }
 
   /** Records that a resource's step could not be carried out. The driver reports why. */
   fail(node: ResourceNode, objects: readonly Manifest[]): void {
-    this.hold(node, objects, FAILED);
+    this.outcomes.set(node, { value: this.#show(node, objects), wait: { subject: node.id, because: FAILED } });
   }
 
   /** The computed fields that have a value. */
@@ -134,11 +136,11 @@ export class Pass {
           return node && value !== undefined ? typed(value, variableType(node)) : undefined;
         },
       };
-      return evaluate(expression, variables, this.#budget);
+      return evaluate(expression, variables, this.#budget, (text) => this.redact(text));
     };
   }
 
-  /** Blanks the values of every Secret that this pass has seen. Errors can quote the data that they refuse. */
+  /** Blanks the values of every Secret that this pass has seen. Messages can quote the data that they are about. */
   redact(text: string): string {
     return this.#secrets.reduce((result, secret) => secretRedactor(secret)(result), text);
   }

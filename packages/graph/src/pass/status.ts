@@ -27,7 +27,7 @@ export function statusAfter(pass: Pass, setbacks: Setbacks): { status: JsonMap; 
     wait && wait.because !== FAILED && node.role !== 'status' ? describeWait(wait) : [],
   );
   const trouble = [...errors, ...setbacks.errors];
-  const pending = [...waits, ...setbacks.waits];
+  const pending = [...waits, ...setbacks.waits.map((wait) => pass.redact(wait))];
   const unready = trouble.length > 0 ? say(trouble) : summarize(pending);
   const builtIn = builtInConditions(instance, {
     resolved: errors.length > 0 ? { status: false, reason: 'ResolutionFailed', message: say(errors) } : undefined,
