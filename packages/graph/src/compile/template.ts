@@ -36,6 +36,10 @@ export class TemplateParser {
   #map(map: JsonMap, type: Type, path: Path): Template {
     const entries: [string, Template][] = [];
     for (const [name, value] of Object.entries(map)) {
+      if (/\$\{.*\}/.test(name)) {
+        const message = 'a key is not evaluated, and stays as it is written. Compute the whole map: ${{key: value}}.';
+        this.parser.findings.warn([...path, name], message);
+      }
       const fieldType =
         type.kind === 'object' ? (type.field(name) ?? type.rest) : type.kind === 'map' ? type.value : types.dyn;
       const template = fieldType
@@ -76,7 +80,10 @@ export class TemplateParser {
   }
 
   #mismatch(value: unknown, type: Type, path: Path): Template {
-    const hint = type.kind === 'string' && typeof value !== 'object' ? '. Put it in quotes.' : '';
+    const needsQuotes = type.kind === 'string' && typeof value !== 'object';
+    const hasQuotes =
+      typeof value === 'string' && (type.kind === 'bool' ? /^(?:true|false)$/ : /^-?[\d.]+$/).test(value);
+    const hint = needsQuotes ? '. Put it in quotes.' : hasQuotes ? '. Remove the quotes.' : '';
     return this.#refuse(path, `this field takes ${formatType(type)}, not ${describeValue(value)}${hint}`);
   }
 

@@ -1,5 +1,6 @@
 import { explainMismatch, formatType, types, type Declarations, type Type } from '@sdk/cel';
 import type { Findings } from '../definition/findings.js';
+import { decodedTwice } from '../expression/decoding.js';
 import { findRunaway } from '../expression/runaway.js';
 import type { ExpressionParser } from './expressions.js';
 import {
@@ -84,8 +85,11 @@ export class TypeChecker {
     const shell = /^[A-Z_][A-Z0-9_]*$/.test(program.source)
       ? `. For a literal, write \${"\${${program.source}}"}.`
       : '';
-    for (const { message } of errors) this.refuse(expression, message + shell);
+    const decoded = decodedTwice(program, declarations);
+    for (const { message } of errors)
+      this.refuse(expression, message + (decoded && message.includes('base64.decode') ? `. ${decoded}` : shell));
     if (errors.length > 0) return types.dyn;
+    if (decoded) this.#findings.warn(expression.path, `${quote(program.source)}: ${decoded}`);
     const runaway = findRunaway(program, declarations, this.#trials);
     if (runaway) this.refuse(expression, `too costly, whatever the instance: ${runaway.message}`);
     return type;

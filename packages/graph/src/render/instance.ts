@@ -2,7 +2,7 @@ import { InputError, type Manifest, type Problem } from '@sdk/core';
 import type { Path } from '@sdk/core/internal';
 import type { SourceDocument } from '@sdk/core/internal/input';
 import type { Graph } from '../compile/graph.js';
-import { violations, withDefaults } from '../schema/validate.js';
+import { pruned, violations, withDefaults } from '../schema/validate.js';
 
 /** Stands in for the uid that the server would choose. */
 export const PLACEHOLDER_UID = '00000000-0000-0000-0000-000000000000';
@@ -36,5 +36,8 @@ export function admitInstance(
     ...metadata,
     ...(graph.namespaced && { namespace: namespace || defaultNamespace }),
   };
-  return { instance: { ...document.value, metadata: filled, spec }, warnings: problems };
+  return {
+    instance: { ...document.value, metadata: filled, spec: pruned(spec, graph.specSchema) },
+    warnings: problems,
+  };
 }

@@ -23,6 +23,8 @@ const OTHER_NAMES = new Map([
   ['bool', 'boolean'],
   ['number', 'float'],
   ['double', 'float'],
+  ['any', 'object'],
+  ['interface{}', 'object'],
   ['array', '[]string'],
   ['map', 'map[string]string'],
 ]);

@@ -97,3 +97,16 @@ export function withDefaults(value: unknown, schema: JsonSchema): unknown {
   }
   return result;
 }
+
+/** The value without the fields that its schema does not know, which the server drops. */
+export function pruned(value: unknown, schema: JsonSchema): unknown {
+  if (schema['x-kubernetes-preserve-unknown-fields']) return value;
+  if (Array.isArray(value)) return value.map((item) => pruned(item, schema.items ?? {}));
+  if (!isMap(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, field]) => {
+      const known = fieldSchema(schema, name);
+      return known ? [[name, pruned(field, known)]] : [];
+    }),
+  );
+}
