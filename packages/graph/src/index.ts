@@ -1,12 +1,3 @@
-export { ResourceGraphDefinition } from './definition/definition.js';
-export type {
-  GraphDefinition,
-  GraphDefinitionStatus,
-  GraphResource,
-  GraphSchema,
-  GraphSpec,
-  PrinterColumn,
-  StoredGraphDefinition,
-} from './definition/definition.js';
+export { ResourceGraphDefinition, type GraphDefinition, type StoredGraphDefinition } from './definition/definition.js';
 export { graphs, type GraphsOptions } from './graphs.js';
 export { loadDefinitions } from './input/load.js';
