@@ -31,6 +31,7 @@ const PATCH_TYPES = {
 const METHODS = { create: 'POST', update: 'PUT', apply: 'PATCH', patch: 'PATCH' };
 const metadataOnly = (as: string): string => `application/json;as=${as};g=meta.k8s.io;v=v1,application/json`;
 const MOST_LIST_RESTARTS = 2;
+const SECRETS_PATH = /^\/api\/v1\/namespaces\/[^/]+\/secrets\b/;
 
 /** The one implementation of {@link api.Client}, where its methods are documented. */
 export class ApiClient implements api.Client {
@@ -109,11 +110,12 @@ export class ApiClient implements api.Client {
   ): AsyncGenerator<api.WatchEvent<ObjectOf<K>>, void> {
     const kind = isKind(name) ? name : await this.resolve(name, options);
     // A random length keeps the watches of one process from all ending together.
-    const { resourceVersion, timeoutSeconds = 300 + Math.floor(Math.random() * 300) } = options;
+    const timeoutSeconds = options.timeoutSeconds || 300 + Math.floor(Math.random() * 300);
+    const { resourceVersion } = options;
     const query = { watch: true, ...selectorsOf(options), resourceVersion, allowWatchBookmarks: true, timeoutSeconds };
     const request = this.#request('GET', addressOf('watch', kind, options), query, options);
     if (options.metadataOnly) request.accept = metadataOnly('PartialObjectMetadata');
-    for await (const { type, object } of watchEvents(this.#requester, request, timeoutSeconds)) {
+    for await (const { type, object } of watchEvents(this.#requester, request, timeoutSeconds, options.onOpen)) {
       yield { type, object: withKind(kind, object) as ObjectOf<K> };
     }
   }
@@ -178,11 +180,34 @@ export class ApiClient implements api.Client {
     return this.#shared(this.#discovery.all(), options);
   }
 
-  request({ method = 'GET', path, query = {}, body, contentType, accept, signal }: api.RawRequest): Promise<unknown> {
-    const request = this.#request(method, { path, target: { verb: method.toLowerCase(), resource: path } }, query, {
-      signal,
+  async request({
+    method = 'GET',
+    path,
+    query = {},
+    body,
+    contentType,
+    accept,
+    signal,
+  }: api.RawRequest): Promise<unknown> {
+    if (!/^\/[!-~]*$/.test(path)) {
+      throw new TypeError(`The path ${JSON.stringify(path)} is not valid: it must start with "/" and be URL-encoded`);
+    }
+    const request = this.#request(
+      method.toUpperCase(),
+      { path, target: { verb: method.toLowerCase(), resource: path } },
+      query,
+      {
+        signal,
+      },
+    );
+    if (SECRETS_PATH.test(path)) request.redact = secretRedactor(body);
+    return this.#requester.json({
+      ...request,
+      text: true,
+      body,
+      contentType,
+      accept: accept ?? 'application/json, */*',
     });
-    return this.#requester.json({ ...request, body, contentType, accept: accept ?? 'application/json, */*' });
   }
 
   with({ signal, namespace, fieldManager, onWrite, onRequest, onResponse }: api.ClientScope): api.Client {
@@ -219,6 +244,9 @@ export class ApiClient implements api.Client {
     const place = this.#nameOf(object);
     // Subresources such as scale and eviction take a body of another kind.
     const own = !options.subresource || !object.kind;
+    if (own && object.kind && object.kind !== kind.kind) {
+      throw new TypeError(`Cannot ${verb} a ${object.kind} as a ${kind.kind}`);
+    }
     const body: JsonMap = own ? { ...object, apiVersion: kind.apiVersion, kind: kind.kind } : object;
     return this.#write(verb, kind, place, body, verb === 'apply' ? 'application/apply-patch+yaml' : undefined, options);
   }

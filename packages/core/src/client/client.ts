@@ -43,6 +43,8 @@ export interface WatchOptions extends ListOptions {
   resourceVersion?: string | undefined;
   /** When the server ends the watch; by default between 5 and 10 minutes. */
   timeoutSeconds?: number | undefined;
+  /** Called once the server has accepted the watch, which may be long before its first event. */
+  onOpen?: (() => void) | undefined;
 }
 
 /** One change. The object of a `BOOKMARK` holds nothing but `metadata.resourceVersion`. */

@@ -23,12 +23,21 @@ export interface ClientOptions {
   onWarning?: ((message: string) => void) | undefined;
 }
 
+// A day is as good as never, and Node's timers overflow after 24.
+const LONGEST_PING_INTERVAL = 86_400_000;
+
+function positive(duration: Duration, what: string): number {
+  const millis = toMillis(duration, what);
+  if (millis === 0) throw new RangeError(`${what} must be longer than 0. For no limit, give Infinity.`);
+  return millis;
+}
+
 /** Reads the configuration and returns a client. It connects at the first request. */
 export async function createClient(options: ClientOptions = {}): Promise<Client> {
   const config = await loadClusterConfig(options);
   const requester = new Requester(config, {
-    timeout: toMillis(options.timeout ?? 60_000, 'timeout'),
-    pingInterval: toMillis(options.pingInterval ?? 30_000, 'pingInterval'),
+    timeout: positive(options.timeout ?? 60_000, 'timeout'),
+    pingInterval: Math.min(positive(options.pingInterval ?? 30_000, 'pingInterval'), LONGEST_PING_INTERVAL),
     userAgent: 'opsdk',
     onWarning: options.onWarning,
   });

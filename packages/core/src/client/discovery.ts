@@ -102,6 +102,7 @@ export class Discovery {
       .then((list) => {
         const kinds = fromList(apiVersion, (list ?? {}) as ResourceList);
         if (kinds.length > 0) this.#known.set(apiVersion, kinds);
+        else this.#known.delete(apiVersion);
         return kinds;
       })
       .finally(() => this.#loading.delete(apiVersion));

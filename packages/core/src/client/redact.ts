@@ -2,6 +2,8 @@ import { getField, isMap } from '../json/value.js';
 
 // Blanking shorter texts would garble the message and hide nothing.
 const SHORTEST = 4;
+// To refuse a patch, the server quotes the whole patched object, with values that the request never held.
+const QUOTED_OBJECT = /(?<=Invalid value: )"(?:\{|map\[)[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 /** A function that blanks a Secret's values, plain or in base64, in a text. Errors can quote what they refuse. */
 export function secretRedactor(secret: unknown): (text: string) => string {
@@ -9,7 +11,7 @@ export function secretRedactor(secret: unknown): (text: string) => string {
     valuesOf(secret)
       .filter((value) => value.length >= SHORTEST)
       .toSorted((a, b) => b.length - a.length)
-      .reduce((result, value) => result.replaceAll(value, '[redacted]'), text);
+      .reduce((result, value) => result.replaceAll(value, '[redacted]'), text.replace(QUOTED_OBJECT, '[redacted]'));
 }
 
 function valuesOf(secret: unknown): string[] {

@@ -1,10 +1,10 @@
 import type { Readable } from 'node:stream';
 import { Credentials, impersonationHeaders, type Credential } from '../connection/credentials.js';
-import { endpointOf, type Endpoint } from '../connection/dial.js';
+import { endpointOf, type Endpoint } from '../connection/endpoint.js';
 import { ConnectionError } from '../connection/errors.js';
 import type { ClusterConfig } from '../connection/kubeconfig.js';
 import { Transport, type HttpRequest, type HttpResponse } from '../connection/transport.js';
-import { abortable, onAbort } from '../time/abort.js';
+import { abortable, childController, onAbort } from '../time/abort.js';
 import { formatDuration } from '../time/duration.js';
 import { after, sleep } from '../time/timer.js';
 import { apiError, describeTarget, parseStatus, type ApiStatus, type RequestTarget } from './errors.js';
@@ -16,7 +16,9 @@ export interface ApiRequest {
   body?: unknown;
   contentType?: string | undefined;
   accept?: string | undefined;
-  /** Either one ends the request. */
+  /** The answer need not be JSON. */
+  text?: boolean | undefined;
+  /** Any one ends the request. */
   signals: readonly (AbortSignal | undefined)[];
   /** Rewrites a refusal's text before it becomes an error. */
   redact?: ((text: string) => string) | undefined;
@@ -40,6 +42,8 @@ export interface ResponseStream {
 const MOST_RETRIES = 10;
 const MOST_RESENDS = 3;
 const LONGEST_RETRY_AFTER = 60_000;
+// The server reads an apply as YAML, which refuses some characters that JSON allows, and folds others as line breaks.
+const NOT_PLAIN_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /**
  * Sends requests with credentials and deadlines, and repeats those that are safe to repeat: any that the server turned
@@ -55,17 +59,19 @@ export class Requester {
   constructor(config: ClusterConfig, settings: RequesterSettings) {
     this.endpoint = endpointOf(config);
     this.credentials = new Credentials(config);
-    this.headers = { 'user-agent': settings.userAgent, ...impersonationHeaders(config.user) };
+    this.headers = { 'user-agent': settings.userAgent, ...impersonationHeaders(config) };
     this.#transport = new Transport(this.endpoint, settings.pingInterval);
     this.#settings = settings;
   }
 
-  /** The response's JSON, or its text if it is something else. */
+  /** The response's JSON or, if the request allows that, its text. */
   json(request: ApiRequest): Promise<unknown> {
     return this.#send(request, async ({ body, headers }, close) => {
       const text = await readText(body);
       // A body that was cut off can end like a whole one; then it does not parse, and counts as a broken connection.
-      const value = headers['content-type']?.includes('json') ? parseBody(text) : text;
+      const plain = request.text && (text === '' || !headers['content-type']?.includes('json'));
+      if (plain && (body as { rstCode?: number }).rstCode) throw new Error('the response was cut off');
+      const value = plain ? text : parseBody(text);
       close();
       return value;
     });
@@ -87,11 +93,13 @@ export class Requester {
 
   async #send<T>(request: ApiRequest, accept: Accept<T>): Promise<T> {
     const { method, path, target, signals } = request;
-    const signal = signals.find(Boolean);
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const body = request.body === undefined ? undefined : serialize(request);
     for (let retries = 0, resends = 0, renewed = false; ;) {
       let credential = this.credentials.get();
-      if (credential instanceof Promise) credential = await abortable(credential, signal);
+      if (credential instanceof Promise) {
+        const loading = credential;
+        credential = await this.#wait(request, (signal) => abortable(loading, signal));
+      }
       request.onRequest?.();
       for (const each of signals) each?.throwIfAborted();
       const headers: HttpRequest['headers'] = { ...this.headers, accept: request.accept ?? 'application/json' };
@@ -103,18 +111,36 @@ export class Requester {
       if ('broken' in outcome) {
         const { broken, timedOut } = outcome;
         const safe = !broken.sent || method === 'GET';
-        if (!safe || timedOut || this.#transport.closed || ++resends > MOST_RESENDS) {
+        if (!safe || timedOut || this.#transport.closed.aborted || ++resends > MOST_RESENDS) {
           if (!broken.sent) throw broken;
           throw new ConnectionError(`${describeTarget(target)}. ${broken.message}`, broken);
         }
-        await sleep(50 * (resends - 1), signal);
-      } else if (outcome.status.code === 401 && !renewed && (await this.credentials.replace(credential))) {
+        await this.#wait(request, (signal) => sleep(50 * (resends - 1), signal));
+      } else if (outcome.status.code === 401 && !renewed && (await this.#renew(request, credential))) {
         renewed = true;
       } else if (outcome.retryAfter !== undefined && ++retries <= MOST_RETRIES) {
-        await sleep(Math.min(outcome.retryAfter, LONGEST_RETRY_AFTER), signal);
+        const delay = Math.min(outcome.retryAfter, LONGEST_RETRY_AFTER);
+        await this.#wait(request, (signal) => sleep(delay, signal));
       } else {
         throw apiError(target, outcome.status);
       }
+    }
+  }
+
+  #renew(request: ApiRequest, refused: Credential): Promise<boolean> {
+    return this.#wait(request, (signal) => abortable(this.credentials.replace(refused), signal));
+  }
+
+  /** Waits between attempts, until any signal of the request aborts or the client is closed. */
+  async #wait<T>({ signals }: ApiRequest, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { closed } = this.#transport;
+    const waiting = childController(...signals, closed);
+    try {
+      return await work(waiting.signal);
+    } catch (error) {
+      throw closed.aborted && error === closed.reason ? this.#transport.failure(error, false) : error;
+    } finally {
+      waiting.abort();
     }
   }
 
@@ -140,7 +166,7 @@ export class Requester {
     try {
       const answer = await response;
       code = answer.status;
-      if (onWarning && answer.headers.warning) parseWarnings(answer.headers.warning).forEach(onWarning);
+      if (onWarning && answer.headers.warning) warn(answer.headers.warning, request, onWarning);
       if (code < 300) return { value: await accept(answer, close) };
       const text = await readText(answer.body);
       close();
@@ -190,9 +216,23 @@ export function parseBody(text: string): unknown {
   }
 }
 
-function parseWarnings(header: string | string[]): string[] {
-  const quoted = String(header).matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
-  return Array.from(quoted, ([, text = '']) => text.replace(/\\(.)/g, '$1'));
+function serialize({ body, contentType }: ApiRequest): string {
+  const json = JSON.stringify(body);
+  if (!contentType?.endsWith('yaml')) return json;
+  return json.replace(NOT_PLAIN_IN_YAML, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+function warn(header: string | string[], { redact }: ApiRequest, listener: (message: string) => void): void {
+  const warnings = Buffer.from(String(header), 'latin1').toString();
+  for (const [, quoted = ''] of warnings.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)) {
+    const text = quoted.replace(/\\(.)/g, '$1');
+    try {
+      listener(redact ? redact(text) : text);
+    } catch (error) {
+      // The request succeeded, and must not look like one that broke.
+      process.emitWarning(`onWarning failed: ${String(error)}`);
+    }
+  }
 }
 
 function redactStatus(status: ApiStatus, redact: (text: string) => string): ApiStatus {

@@ -13,10 +13,12 @@ export async function* watchEvents(
   requester: Requester,
   request: ApiRequest,
   timeoutSeconds: number,
+  onOpen: (() => void) | undefined,
 ): AsyncGenerator<WatchEvent<KubeObject>, void> {
   const { body, close } = await requester.stream(request);
   const stopTimer = after((timeoutSeconds + GRACE_SECONDS) * 1000, () => close(new Error('the watch went silent')));
   try {
+    onOpen?.();
     let partial = '';
     for await (const chunk of body.setEncoding('utf8') as AsyncIterable<string>) {
       let start = 0;

@@ -1,5 +1,6 @@
+import { createSecureContext } from 'node:tls';
 import { KubeconfigError } from './errors.js';
-import { pemOf, readConfigFile, type ClusterConfig, type UserEntry } from './kubeconfig.js';
+import { pemOf, readConfigText, type ClusterConfig, type UserEntry } from './kubeconfig.js';
 
 /** What proves who we are, for a while. */
 export interface Credential {
@@ -11,6 +12,9 @@ export interface Credential {
 }
 
 const REREAD_FILES_AFTER = 60_000;
+const REREAD_BROKEN_FILES_AFTER = 1000;
+// client-node describes a service account's token as this provider.
+const TOKEN_FILE_PROVIDER = 'tokenFile';
 
 /** Keeps the current credential. Files and plugins are asked again when it expires or is refused, one at a time. */
 export class Credentials {
@@ -34,17 +38,48 @@ export class Credentials {
   }
 
   #load(): Promise<Credential> {
-    return (this.#loading ??= loadCredential(this.#config)
+    return (this.#loading ??= loadCredential(this.#config, this.#current)
+      .catch((error: unknown) => {
+        // Files are caught missing or half written while they rotate, and what they held before is still good then.
+        const { exec, 'auth-provider': provider } = this.#config.user;
+        if (!this.#current || exec || (provider && provider.name !== TOKEN_FILE_PROVIDER)) throw error;
+        return { ...this.#current, expires: Date.now() + REREAD_BROKEN_FILES_AFTER };
+      })
       .then((credential) => (this.#current = credential))
       .finally(() => (this.#loading = undefined)));
   }
 }
 
-async function loadCredential({ user, cluster }: ClusterConfig): Promise<Credential> {
+async function loadCredential(config: ClusterConfig, last: Credential | undefined): Promise<Credential> {
+  // As with kubectl, no secret is sent in the clear.
+  if (/^http:/i.test(config.cluster.server)) return { expires: Infinity };
+  const credential = await readCredential(config);
+  const { authorization = '', cert, key } = credential;
+  // Node would drop such a header, and the request would go out as anonymous.
+  if (/[^ -~]/.test(authorization)) {
+    throw new KubeconfigError(`${config.origin}: the token has a line break or another character that is not ASCII.`);
+  }
+  if (cert && (cert !== last?.cert || key !== last.key)) checkKeyPair(cert, key, config.origin);
+  return credential;
+}
+
+function checkKeyPair(cert: string, key: string | undefined, origin: string): void {
+  if (!key) throw new KubeconfigError(`${origin}: the client certificate has no key.`);
+  try {
+    createSecureContext({ cert, key });
+  } catch (cause) {
+    const { reason, message } = cause as Error & { reason?: string };
+    throw new KubeconfigError(`${origin}: the client certificate and key cannot be used: ${reason ?? message}.`, {
+      cause,
+    });
+  }
+}
+
+async function readCredential({ user, cluster, origin }: ClusterConfig): Promise<Credential> {
   const provider = user['auth-provider'];
-  // client-node describes a service account's token as this provider.
-  const tokenFile = user.tokenFile || (provider?.name === 'tokenFile' ? provider.config?.tokenFile : undefined);
-  const token = tokenFile ? readConfigFile(tokenFile, 'the token file').toString().trim() : user.token?.trim();
+  const tokenFile = user.tokenFile || (provider?.name === TOKEN_FILE_PROVIDER ? provider.config?.tokenFile : undefined);
+  const token = (tokenFile ? readConfigText(tokenFile, 'the token file') : user.token)?.trim();
+  if (tokenFile && !token) throw new KubeconfigError(`The token file ${tokenFile} is empty.`);
   const credential: Credential = {
     cert: pemOf(user['client-certificate-data'], user['client-certificate'], 'the client certificate'),
     key: pemOf(user['client-key-data'], user['client-key'], 'the client key'),
@@ -55,41 +90,58 @@ async function loadCredential({ user, cluster }: ClusterConfig): Promise<Credent
     const pair = Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64');
     return { ...credential, authorization: `Basic ${pair}` };
   }
-  if (provider) return { ...credential, authorization: await askProvider(provider, cluster.server) };
-  if (user.exec && !credential.cert) return (await import('./exec-plugin.js')).runExecPlugin(user.exec, cluster);
-  return credential;
+  if (provider) return { ...credential, authorization: await askProvider(provider, cluster.server, origin) };
+  if (!user.exec || credential.cert) return credential;
+  const { token: given, ...rest } = await (await import('./exec-plugin.js')).runExecPlugin(user.exec, cluster);
+  return { ...rest, authorization: given && `Bearer ${given.trim()}` };
 }
 
 /** The legacy providers are left to client-node, an optional peer that takes half a second to import. */
-async function askProvider(authProvider: UserEntry['auth-provider'], server: string): Promise<string | undefined> {
+async function askProvider(
+  authProvider: NonNullable<UserEntry['auth-provider']>,
+  server: string,
+  origin: string,
+): Promise<string> {
   const library = await import('@kubernetes/client-node').catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
   });
   if (!library) {
-    const idToken = authProvider?.config?.['id-token'];
+    const idToken = authProvider.config?.['id-token'];
     if (idToken) return `Bearer ${idToken}`;
     throw new KubeconfigError(
-      `The kubeconfig's user has the legacy auth-provider "${authProvider?.name}". ` +
+      `The kubeconfig's user has the legacy auth-provider "${authProvider.name}". ` +
         'Change it to an exec plugin, or run: npm install @kubernetes/client-node@1',
     );
   }
   const config = new library.KubeConfig();
   config.loadFromClusterAndUser({ name: 'cluster', server, skipTLSVerify: false }, { name: 'user', authProvider });
   const options: { headers: Record<string, string> } = { headers: {} };
-  await config.applyToHTTPSOptions(options);
-  return options.headers.Authorization;
+  const problem = `${origin}: the auth-provider ${JSON.stringify(authProvider.name)} gave no token.`;
+  // Its own error may quote a token.
+  await config.applyToHTTPSOptions(options).catch(() => undefined);
+  if (options.headers.Authorization) return options.headers.Authorization;
+  throw new KubeconfigError(`${problem} Log in again, or use an exec plugin.`);
 }
 
 /** The headers for a kubeconfig's `as` fields. */
-export function impersonationHeaders(user: UserEntry): Record<string, string | string[]> {
-  if (!user.as) return {};
+export function impersonationHeaders({ user, origin }: ClusterConfig): Record<string, string | string[]> {
+  const { as, 'as-uid': uid, 'as-groups': groups } = user;
   const extra = Object.entries(user['as-user-extra'] ?? {});
+  if (!as) {
+    // Going on would act with all the user's own rights.
+    if (uid || groups?.length || extra.length > 0)
+      throw new KubeconfigError(`${origin}: as-uid, as-groups and as-user-extra need "as", the user to act as.`);
+    return {};
+  }
+  // Node sends a header's characters as Latin-1, and the server reads them as UTF-8.
+  const bytes = (text: string): string => Buffer.from(text).toString('latin1');
+  const escape = (key: string): string => encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
   return {
-    'impersonate-user': user.as,
-    ...(user['as-uid'] && { 'impersonate-uid': user['as-uid'] }),
-    ...(user['as-groups'] && { 'impersonate-group': user['as-groups'] }),
+    'impersonate-user': bytes(as),
+    ...(uid && { 'impersonate-uid': bytes(uid) }),
+    ...(groups && { 'impersonate-group': groups.map(bytes) }),
     ...Object.fromEntries(
-      extra.map(([key, values]) => [`impersonate-extra-${encodeURIComponent(key)}`.toLowerCase(), values]),
+      extra.map(([key, values]) => [`impersonate-extra-${escape(key)}`.toLowerCase(), values.map(bytes)]),
     ),
   };
 }

@@ -2,17 +2,24 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { valueAt } from '../json/value.js';
-import type { Credential } from './credentials.js';
 import { KubeconfigError } from './errors.js';
 import { pemOf, type ClusterEntry, type ExecEntry } from './kubeconfig.js';
 
 // Long enough for a login in a browser.
 const TIMEOUT = 300_000;
 
+interface PluginAnswer {
+  token: string | undefined;
+  cert: string | undefined;
+  key: string | undefined;
+  /** In epoch milliseconds. */
+  expires: number;
+}
+
 /** Runs a kubeconfig's credential plugin. Its output holds secrets, so no error quotes it. */
-export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry): Promise<Credential> {
-  const fail = (why: string, cause?: unknown): never => {
-    throw new KubeconfigError(`The credential plugin "${exec.command}" ${why}`, { cause });
+export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry): Promise<PluginAnswer> {
+  const fail = (why: string): never => {
+    throw new KubeconfigError(`The credential plugin "${exec.command}" ${why}`);
   };
   const interactive = exec.interactiveMode !== 'Never' && Boolean(process.stdin.isTTY);
   if (exec.interactiveMode === 'Always' && !interactive) fail('needs a terminal, and standard input is not one.');
@@ -29,11 +36,9 @@ export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry): Pro
   });
   const timer = setTimeout(() => child.kill('SIGKILL'), TIMEOUT).unref();
   const [output] = await Promise.all([text(child.stdout), once(child, 'close')])
-    .catch((cause: NodeJS.ErrnoException) =>
-      fail(
-        cause.code === 'ENOENT' ? `was not found. ${exec.installHint ?? ''}`.trim() : `did not start: ${cause.message}`,
-        cause,
-      ),
+    // Node's error is not kept as the cause: it lists the arguments, which may hold a client secret.
+    .catch(({ code, message }: NodeJS.ErrnoException) =>
+      fail(code === 'ENOENT' ? `was not found. ${exec.installHint ?? ''}`.trim() : `did not start: ${message}`),
     )
     .finally(() => clearTimeout(timer));
   if (child.exitCode !== 0) fail(`failed (${child.signalCode ?? `exit code ${child.exitCode}`}).`);
@@ -51,7 +56,7 @@ export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry): Pro
   const [token, cert, key] = [field('token'), field('clientCertificateData'), field('clientKeyData')];
   if (!token && !(cert && key)) fail('gave neither a token nor a certificate with its key.');
   const expires = Date.parse(field('expirationTimestamp') ?? '');
-  return { authorization: token && `Bearer ${token}`, cert, key, expires: Number.isNaN(expires) ? Infinity : expires };
+  return { token, cert, key, expires: Number.isNaN(expires) ? Infinity : expires };
 }
 
 function clusterInfo({ extensions, 'certificate-authority': file, ...cluster }: ClusterEntry): object {

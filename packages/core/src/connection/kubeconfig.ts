@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { decodeText } from '../input/decode.js';
 import { isMap, type JsonMap } from '../json/value.js';
+import { entryFault } from './entry-fields.js';
 import { KubeconfigError } from './errors.js';
 
 /** The part of `@kubernetes/client-node`'s `KubeConfig` that the client reads. */
@@ -107,26 +109,26 @@ function inCluster(host: string, port: string, folder: string): ClusterConfig {
 }
 
 /** Reads a file that a kubeconfig depends on. `what` names it in the error. */
-export function readConfigFile(file: string, what: string): Buffer {
+export function readConfigText(file: string, what: string): string {
   try {
-    return readFileSync(file);
+    return decodeText(readFileSync(file), file);
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
     const why = { ENOENT: 'it does not exist', EISDIR: 'it is a folder', EACCES: 'permission denied' }[code ?? ''];
-    throw new KubeconfigError(`Cannot read ${what} ${file}: ${why ?? message}.`, { cause });
+    throw new KubeconfigError(`Cannot read ${what} ${file}: ${why ?? message.replace(/\.$/, '')}.`, { cause });
   }
 }
 
 async function readSource(file: string): Promise<Source> {
-  const bytes = readConfigFile(file, 'the kubeconfig');
+  const text = readConfigText(file, 'the kubeconfig');
   let content: unknown;
   try {
     // Trying plain JSON first spares the import of the YAML parser.
-    content = JSON.parse(bytes.toString());
+    content = JSON.parse(text);
   } catch {
     const { parseDocuments } = await import('../input/index.js');
     try {
-      content = parseDocuments(bytes, { file })[0]?.value ?? {};
+      content = parseDocuments(text, { file, duplicateKeys: 'last' })[0]?.value ?? {};
     } catch (cause) {
       throw new KubeconfigError(`Cannot read the kubeconfig: ${(cause as Error).message}`, { cause });
     }
@@ -142,6 +144,8 @@ function select(sources: Source[], wanted: string | undefined): ClusterConfig {
     const all = sources.flatMap((source) => entriesOf(source, section));
     // Across files, the first definition of a name wins.
     const found = all.find((entry) => entry.name === String(name));
+    const fault = found && entryFault(found.value);
+    if (fault) throw new KubeconfigError(`${origin}: in the ${section} ${JSON.stringify(found.name)}, ${fault}.`);
     if (found) return found.value;
     const names = all.map((entry) => entry.name).join(', ') || 'none';
     throw new KubeconfigError(`${origin}: there is no ${section} ${JSON.stringify(name ?? '')}. It has: ${names}.`);
@@ -180,6 +184,10 @@ function entriesOf({ file, content }: Source, section: string): { name: string; 
 
 /** A PEM block that a kubeconfig gives either inline, in base64, or as a file. */
 export function pemOf(data: string | undefined, file: string | undefined, what: string): string | undefined {
-  if (data) return Buffer.from(data, 'base64').toString();
-  return file ? readConfigFile(file, what).toString() : undefined;
+  if (!data && !file) return undefined;
+  const pem = data ? Buffer.from(data, 'base64').toString() : readConfigText(file ?? '', what);
+  if (pem.includes('-----BEGIN ')) return pem;
+  throw new KubeconfigError(
+    `Cannot read ${what} ${data ? 'in the kubeconfig: it is not PEM in base64' : `${file}: it is not PEM`}.`,
+  );
 }

@@ -1,19 +1,23 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
+import { unescape } from 'node:querystring';
 import tls from 'node:tls';
-import { addressOf } from './dial.js';
+import { addressOf, type Endpoint } from './endpoint.js';
 
-/** Turns a connection to a proxy (HTTP, HTTPS or SOCKS5) into one to `host`. */
-export async function tunnel(socket: net.Socket, proxy: URL, host: string, port: number): Promise<net.Socket> {
-  const user = decodeURIComponent(proxy.username);
-  const password = decodeURIComponent(proxy.password);
+/** Turns a connection to a proxy (HTTP, HTTPS or SOCKS5) into one to the API server. */
+export async function tunnel(socket: net.Socket, proxy: URL, { url, ca, insecure }: Endpoint): Promise<net.Socket> {
+  const { host, port } = addressOf(url);
+  const user = unescape(proxy.username);
+  const password = unescape(proxy.password);
   if (proxy.protocol.startsWith('socks5')) return socks(socket, host, port, user, password);
 
   let link = socket;
   if (proxy.protocol === 'https:') {
     const name = addressOf(proxy).host;
-    link = tls.connect({ socket, host: name, servername: net.isIP(name) ? undefined : name });
+    // kubectl checks a proxy by the cluster's settings, so a kubeconfig that works there may rely on them.
+    const trust = { ca: ca ? [...tls.rootCertificates, ca] : undefined, rejectUnauthorized: !insecure };
+    link = tls.connect({ socket, host: name, servername: net.isIP(name) ? undefined : name, ...trust });
     await once(link, 'secureConnect');
   }
   const target = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
@@ -25,7 +29,7 @@ export async function tunnel(socket: net.Socket, proxy: URL, host: string, port:
     createConnection: () => link,
   });
   const [response] = (await once(request.end(), 'connect')) as [http.IncomingMessage];
-  if (response.statusCode !== 200) throw new Error(`the proxy ${proxy.host} answered ${response.statusCode}`);
+  if (response.statusCode !== 200) throw new Error(`the proxy answered ${response.statusCode}`);
   return link.on('error', () => undefined);
 }
 

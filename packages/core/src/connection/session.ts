@@ -2,8 +2,6 @@ import http2 from 'node:http2';
 import type { Socket } from 'node:net';
 
 const WINDOW = 4 * 1024 * 1024;
-// What servers commonly allow, assumed until this one has said.
-const USUAL_STREAM_LIMIT = 100;
 
 /**
  * One HTTP/2 connection.
@@ -12,9 +10,12 @@ const USUAL_STREAM_LIMIT = 100;
  * While no stream is open, it does not keep the process alive.
  */
 export class Session {
+  /** Resolves when the server has said how many streams it takes. Any sent before that might be refused. */
+  readonly ready: Promise<void>;
   readonly #session: http2.ClientHttp2Session;
+  readonly #socket: Socket;
   #streams = 0;
-  #limit = USUAL_STREAM_LIMIT;
+  #limit = 0;
   #retired = false;
   #lastProcessed = Infinity;
 
@@ -26,12 +27,17 @@ export class Session {
       settings: { initialWindowSize: WINDOW, enablePush: false },
     });
     this.#session = session;
+    this.#socket = socket;
+    this.ready = new Promise((resolve, reject) => {
+      session.once('remoteSettings', () => resolve()).once('error', reject);
+      session.once('close', () => reject(new Error('the server closed the connection')));
+    });
     const pings = setInterval(() => this.#ping(pingInterval / 2), pingInterval).unref();
     session
       .on('connect', () => {
         if (!session.destroyed) session.setLocalWindowSize(4 * WINDOW);
       })
-      .on('remoteSettings', ({ maxConcurrentStreams }) => (this.#limit = maxConcurrentStreams ?? USUAL_STREAM_LIMIT))
+      .on('remoteSettings', ({ maxConcurrentStreams }) => (this.#limit = Math.max(maxConcurrentStreams ?? Infinity, 1)))
       .on('goaway', (_code, lastStreamId) => {
         this.#retired = true;
         this.#lastProcessed = lastStreamId;
@@ -73,17 +79,22 @@ export class Session {
 
   destroy(reason: Error): void {
     this.#session.destroy(reason);
+    // Node would wait for the other end to close, which on a dead link it never does.
+    this.#socket.destroy();
   }
 
   #ping(patience: number): void {
     if (this.#session.destroyed || this.#session.connecting) return;
-    let answered = false;
+    const read = this.#socket.bytesRead;
+    // Any byte is a sign of life: on a slow link, the answer may be queued behind a large list.
+    const judge = (): void => {
+      if (this.#socket.bytesRead === read) this.destroy(new Error('the server does not answer pings'));
+    };
     // After a long synchronous task the answer may be waiting unread, so let I/O run before judging.
-    const judge = (): void => void (answered || this.destroy(new Error('the server does not answer pings')));
-    const timer = setTimeout(() => setImmediate(judge), patience).unref();
-    this.#session.ping(() => {
-      answered = true;
-      clearTimeout(timer);
-    });
+    const later = (): void => void setImmediate(judge);
+    // Node sends no ping after GOAWAY. Such a connection gets longer, and is then dropped if it has been silent.
+    if (this.#session.closed) return void setTimeout(later, 4 * patience).unref();
+    setTimeout(later, patience).unref();
+    this.#session.ping(() => undefined);
   }
 }

@@ -4,7 +4,8 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import type { Credential } from './credentials.js';
-import { dial, type Endpoint } from './dial.js';
+import { dial } from './dial.js';
+import type { Endpoint } from './endpoint.js';
 import { ConnectionError, describeFailure } from './errors.js';
 import { Session } from './session.js';
 
@@ -34,6 +35,7 @@ export class Transport {
   readonly #prefix: string;
   readonly #pingInterval: number;
   readonly #sessions = new Set<Session>();
+  readonly #http1Sockets = new Set<Socket>();
   readonly #closed = new AbortController();
   #credential: Credential = { expires: 0 };
   #connecting: Promise<void> | undefined;
@@ -46,14 +48,16 @@ export class Transport {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  get closed(): boolean {
-    return this.#closed.signal.aborted;
+  /** Aborted by `close`. */
+  get closed(): AbortSignal {
+    return this.#closed.signal;
   }
 
   send(request: HttpRequest, credential: Credential): Exchange {
     // A client certificate belongs to a connection, so a new one needs new connections.
     if (credential.cert !== this.#credential.cert) {
       for (const session of this.#sessions) session.retire();
+      if (this.#http1) retire(this.#http1.agent);
       this.#http1 = undefined;
     }
     this.#credential = credential;
@@ -92,16 +96,15 @@ export class Transport {
   close(): void {
     this.#closed.abort(new Error('the client was closed'));
     for (const session of this.#sessions) session.destroy(this.#closed.signal.reason as Error);
-    this.#http1?.agent.destroy();
+    for (const socket of this.#http1Sockets) socket.destroy();
     this.#http1 = undefined;
   }
 
   failure(cause: unknown, sent: boolean): ConnectionError {
     const what = sent ? 'Lost the connection to' : 'Cannot reach';
-    return new ConnectionError(`${what} the API server at ${this.#endpoint.url.origin}: ${describeFailure(cause)}`, {
-      sent,
-      cause,
-    });
+    const { url, proxy } = this.#endpoint;
+    const where = url.origin + (proxy ? ` through the proxy ${proxy.host}` : '');
+    return new ConnectionError(`${what} the API server at ${where}: ${describeFailure(cause)}`, { sent, cause });
   }
 
   #sessionWithRoom(): Session | undefined {
@@ -119,6 +122,7 @@ export class Transport {
           this.#sessions.delete(session),
         );
         this.#sessions.add(session);
+        await session.ready;
       })
       .finally(() => (this.#connecting = undefined)));
   }
@@ -129,7 +133,10 @@ export class Transport {
     const agent = new http.Agent({ keepAlive: true });
     const createConnection = (_options: unknown, done: (error: unknown, socket?: Socket) => void): void => {
       dial(this.#endpoint, credential, ['http/1.1'], this.#closed.signal).then(
-        (socket) => done(null, socket),
+        (socket) => {
+          this.#http1Sockets.add(socket.on('close', () => this.#http1Sockets.delete(socket)));
+          done(null, socket);
+        },
         (cause: unknown) => done(this.failure(cause, false)),
       );
     };
@@ -166,9 +173,16 @@ export class Transport {
     });
     outgoing
       .on('error', (cause) => reject(cause instanceof ConnectionError ? cause : this.failure(cause, true)))
-      .end(body);
+      // With a string, Node would encode the headers as UTF-8 too.
+      .end(body && Buffer.from(body));
     return (reason) => (incoming ?? outgoing).destroy(reason);
   }
+}
+
+/** Closes an agent's idle connections now, and the others when their requests end. */
+function retire(agent: Agent): void {
+  agent.maxFreeSockets = 0;
+  for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 }
 
 type Resolve = (response: HttpResponse) => void;
