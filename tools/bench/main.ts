@@ -4,12 +4,13 @@ import { graphs } from './engines/graphs.js';
 import { packages } from './engines/packages.js';
 import { apply, status } from './engines/status.js';
 import { help, types } from './engines/tooling.js';
+import { handover } from './handover/handover.js';
 import { peers } from './widgets/peers.js';
 import { scale } from './widgets/scale.js';
 import { soak } from './widgets/soak.js';
 
 const SUITES = new Map<string, (rounds: number) => unknown>(
-  Object.entries({ peers, scale, graphs, packages, apply, status, help, types, soak }),
+  Object.entries({ peers, scale, graphs, packages, apply, status, help, types, handover, soak }),
 );
 
 const { values, positionals } = parseArgs({
