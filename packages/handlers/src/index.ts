@@ -9,10 +9,10 @@ export {
   to,
   type OwnersTarget,
   type RelatedTarget,
-  type Relatives,
   type RootTarget,
   type StatusTarget,
   type Target,
 } from './delivery/target.js';
+export type { Relatives } from './delivery/relatives.js';
 export { defineIndex, type Index, type IndexOptions } from './indexes/define-index.js';
 export { callHandler, type CallOptions, type CallOutcome } from './offline/call-handler.js';

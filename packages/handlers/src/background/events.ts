@@ -2,7 +2,7 @@ import type { CacheEvent, UntypedObject } from '@sdk/core';
 import { describeFailure, messageOf } from '@sdk/core/internal';
 import { matches } from '../define/handler.js';
 import { attempt } from '../run/attempt.js';
-import type { Engine } from '../run/engine.js';
+import { DEFAULT_CONCURRENCY, type Engine } from '../run/engine.js';
 import { Memory } from '../run/memory.js';
 import { BackgroundScene } from './scene.js';
 
@@ -12,8 +12,13 @@ export class EventRunner {
   /** By uid: the end of the line of that object's events. */
   readonly #tails = new Map<string, Promise<void>>();
 
+  /** The objects that wait for their turn, as a first list brings all at once. */
+  readonly #waiting = new Set<() => void>();
+  #free: number;
+
   constructor(engine: Engine) {
     this.#engine = engine;
+    this.#free = engine.registry.concurrency ?? DEFAULT_CONCURRENCY;
   }
 
   /** Call before the object's memory is dropped, so that its last event still finds the memo. */
@@ -22,13 +27,22 @@ export class EventRunner {
     const memory =
       event.type === 'deleted' ? (this.#engine.memories.get(uid) ?? new Memory()) : this.#engine.memoryOf(event.object);
     const tail: Promise<void> = (this.#tails.get(uid) ?? Promise.resolve())
-      .then(() => this.#handle(event, memory))
+      .then(() => this.#inTurn(() => this.#handle(event, memory)))
       .then(() => void (this.#tails.get(uid) === tail && this.#tails.delete(uid)));
     this.#tails.set(uid, tail);
   }
 
   async ended(): Promise<void> {
     await Promise.all(this.#tails.values());
+  }
+
+  async #inTurn(work: () => Promise<void>): Promise<void> {
+    if (this.#free > 0) this.#free--;
+    else await new Promise<void>((resolve) => this.#waiting.add(resolve));
+    await work();
+    const [next] = this.#waiting;
+    if (next && this.#waiting.delete(next)) next();
+    else this.#free++;
   }
 
   async #handle({ type, object, old, initial }: CacheEvent<UntypedObject>, memory: Memory): Promise<void> {

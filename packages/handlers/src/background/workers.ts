@@ -1,5 +1,6 @@
 import type { CachedKind, Pass, UntypedObject } from '@sdk/core';
 import { after, childController, formatDuration, onAbort, toMillis } from '@sdk/core/internal';
+import { inputsOf } from '../change/plan.js';
 import type { Progress } from '../change/state.js';
 import { matches, type Handler } from '../define/handler.js';
 import { attempt, type Attempted } from '../run/attempt.js';
@@ -29,7 +30,10 @@ export class Workers {
     const wanted = this.#handlers.filter((handler) => matches(handler, pass.object));
     for (const handler of this.#handlers) {
       const worker = memory.workers.get(handler.id);
-      if (!worker || wanted.includes(handler)) continue;
+      if (!worker) continue;
+      // A new spec may be the cure for one that has failed for good.
+      const cured = worker.failedOn !== undefined && worker.failedOn !== inputsOf(handler, pass.object).content;
+      if (wanted.includes(handler) && !cured) continue;
       worker.stop.abort(new Error('the object no longer matches'));
       memory.failures.delete(handler.id);
     }
@@ -65,15 +69,17 @@ export class Workers {
     const engine = this.#engine;
     const stop = childController(engine.runtime.signal);
     const scene = new BackgroundScene(engine, memory, pass, stop.signal);
+    let failedOn: string | undefined;
     const attemptOnce = async (before: Progress): Promise<Attempted> => {
       await scene.refresh(this.#objects);
-      const readySets = scene.readySets;
+      const { readySets, object } = scene;
       const attempted = await attempt(handler, before, scene, {});
       const cleared = memory.readyBy === handler.id && scene.readySets === readySets;
       if (cleared) memory.readyBy = undefined;
       const { progress } = attempted;
       const failing = progress.outcome !== 'done' && !stop.signal.aborted;
       if (failing) memory.failures.set(handler.id, progress);
+      failedOn = progress.outcome === 'failed' ? inputsOf(handler, object).content : undefined;
       const recovered = !failing && memory.failures.delete(handler.id);
       memory.readyIsStale ||= recovered || cleared;
       if (failing || recovered || cleared) engine.wake(scene.object.metadata);
@@ -90,8 +96,9 @@ export class Workers {
         scene.log.warn(`${handler.id} did not end within ${formatDuration(waited)} of its signal, and is abandoned`),
     ).then(() => {
       worker.running = false;
+      worker.failedOn = failedOn;
       this.#running.delete(ended);
-      if (stop.signal.aborted) engine.wake(scene.object.metadata);
+      if (stop.signal.aborted || failedOn) engine.wake(scene.object.metadata);
     });
     this.#running.add(ended);
     this.#scenes.set(worker, scene);

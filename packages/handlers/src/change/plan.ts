@@ -35,31 +35,40 @@ export function inputsOf(handler: Handler, object: KubeObject): Pick<Task, 'inpu
   return { input: digest([uid, watchedBy(handler, object)]), content: digest([uid, contentOf(object), field]) };
 }
 
+/** What there is to do for one object. */
+export interface Plan {
+  /** Undefined if no handler needs state. Its tasks are those that rest while the object does not pass their filters. */
+  state: State | undefined;
+  /** By handler id. */
+  tasks: Map<string, Task>;
+}
+
 /**
- * The state with a task for each `create` and `update` handler that owes a run. Undefined if no handler needs state.
+ * A task for each `create` and `update` handler that owes a run.
  *
  * A task stays until its handler has succeeded, and keeps the `old` value that the handler has yet to deal with. So a
  * change that comes meanwhile is neither lost for the handlers that are done, nor does it cancel a retry.
  */
-export function planChanges(
-  handlers: readonly Handler[],
-  object: KubeObject,
-  stored: State | undefined,
-): State | undefined {
+export function planChanges(handlers: readonly Handler[], object: KubeObject, stored: State | undefined): Plan {
   const creators = handlers.filter((handler) => handler.causes.includes('create') && matches(handler, object));
   const updaters = handlers.filter(({ causes }) => causes.includes('update'));
   const active = updaters.filter((handler) => matchesFilters(handler.options, object));
-  // While nothing matches, the state stands still: a later match then sees all that changed meanwhile.
-  if (creators.length === 0 && active.length === 0) return stored && { ...stored, tasks: undefined };
 
-  const { uid } = object.metadata;
   const tasks = new Map<string, Task>();
-  for (const handler of new Set([...creators, ...active])) {
+  const resting: Record<string, Task> = {};
+  for (const handler of stored?.tasks ? handlers : []) {
     const task = getField(stored?.tasks, handler.id) as Task | undefined;
-    if (task && (task.cause === 'create' ? creators : active).includes(handler)) tasks.set(handler.id, task);
+    if (!task || task.cause === 'delete' || !handler.causes.includes(task.cause)) continue;
+    if (!(task.cause === 'create' ? creators : active).includes(handler)) resting[handler.id] = task;
+    // A handler for one value must not be retried once the field has another.
+    else if (task.cause === 'create' || passesValueFilters(handler, changeFor(handler, task, object)))
+      tasks.set(handler.id, task);
   }
+  // While nothing matches, the state stands still: a later match then sees all that changed meanwhile.
+  if (creators.length === 0 && active.length === 0) return { state: stored && { ...stored, tasks: resting }, tasks };
   if (!stored) for (const { id } of creators) tasks.set(id, { cause: 'create' });
 
+  const { uid } = object.metadata;
   const seen: Record<string, Snapshot> = {};
   let updated = false;
   for (const handler of updaters) {
@@ -71,7 +80,9 @@ export function planChanges(
     if (!change?.diff.length || !active.includes(handler) || !passesValueFilters(handler, change)) continue;
     updated = true;
     const task = tasks.get(handler.id);
-    if (!task || task.outcome) tasks.set(handler.id, { cause: 'update', old });
+    // What an update that failed for good should have done is still to do, so its `old` stays.
+    if (!task || task.outcome)
+      tasks.set(handler.id, { cause: 'update', old: task?.old === undefined ? old : task.old });
   }
 
   for (const handler of creators) {
@@ -81,7 +92,7 @@ export function planChanges(
     if (updated) tasks.delete(handler.id);
     else tasks.set(handler.id, { cause: 'create' });
   }
-  return { ...stored, v: 1, uid, seen, tasks: Object.fromEntries(tasks) };
+  return { state: { ...stored, v: 1, uid, seen, tasks: resting }, tasks };
 }
 
 function passesValueFilters({ options }: Handler, change: Change): boolean {
@@ -92,23 +103,19 @@ function passesValueFilters({ options }: Handler, change: Change): boolean {
   );
 }
 
-/** The state with a task for each `delete` handler, in place of all unfinished work. `held`: our finalizer is there. */
+/** A task for each `delete` handler, in place of all unfinished work. `held`: our finalizer is there. */
 export function planDeletion(
   handlers: readonly Handler[],
   object: KubeObject,
   stored: State | undefined,
   held: boolean,
-): State | undefined {
-  const due = handlers.filter(
-    (handler) => handler.causes.includes('delete') && (held || handler.options.optional) && matches(handler, object),
-  );
+): Plan {
+  const deleters = handlers.filter(({ causes }) => causes.includes('delete'));
+  const state: State = { v: 1, uid: object.metadata.uid, deleting: true };
   if (stored?.deleting) {
-    const kept = Object.entries(stored.tasks ?? {}).filter(([id]) =>
-      handlers.some((handler) => handler.id === id && handler.causes.includes('delete')),
-    );
-    return { ...stored, tasks: Object.fromEntries(kept) };
+    const kept = Object.entries(stored.tasks ?? {}).filter(([id]) => deleters.some((handler) => handler.id === id));
+    return { state, tasks: new Map(kept) };
   }
-  if (due.length === 0) return undefined;
-  const tasks = Object.fromEntries(due.map(({ id }): [string, Task] => [id, { cause: 'delete' }]));
-  return { v: 1, uid: object.metadata.uid, tasks, deleting: true };
+  const due = deleters.filter((handler) => (held || handler.options.optional) && matches(handler, object));
+  return { state: due.length > 0 ? state : undefined, tasks: new Map(due.map(({ id }) => [id, { cause: 'delete' }])) };
 }

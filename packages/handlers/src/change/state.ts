@@ -29,6 +29,17 @@ export interface Task extends Progress {
   content?: string | undefined;
 }
 
+/** An entry of the object in another one's status. */
+export interface StoredEntry {
+  apiVersion: string;
+  kind: string;
+  namespace?: string | undefined;
+  name: string;
+  /** Only for an owner. */
+  uid?: string | undefined;
+  place: readonly string[];
+}
+
 /** What the handlers of one operator remember about one object. Stored: see docs/handler-state.md before changing it. */
 export interface State {
   v: 1;
@@ -40,6 +51,8 @@ export interface State {
   tasks?: Record<string, Task> | undefined;
   /** Results that other objects have not received yet, by handler id. */
   undelivered?: Record<string, unknown> | undefined;
+  /** Where results went that must be taken back when the object goes, by handler id. */
+  entries?: Record<string, StoredEntry[]> | undefined;
   /** The `delete` handlers have got their tasks. */
   deleting?: true | undefined;
 }
@@ -66,9 +79,30 @@ export function readState({ metadata }: KubeObject, key: string): State | 'damag
     const message = `The annotation ${key} has version ${state.v}, which a later release wrote. Upgrade the operator.`;
     throw new PermanentError(message, { reason: 'UnknownStateVersion' });
   }
-  const { seen = {}, tasks = {}, undelivered = {} } = state;
-  const whole = isMap(seen) && isMap(undelivered) && isMap(tasks) && Object.values(tasks).every(isMap);
+  const { seen = {}, tasks = {}, undelivered = {}, entries = {} } = state;
+  const whole =
+    isMap(seen) &&
+    isMap(undelivered) &&
+    isMap(tasks) &&
+    Object.values(tasks).every(isMap) &&
+    isMap(entries) &&
+    Object.values(entries).every((list) => Array.isArray(list) && list.every(isEntry));
   return whole ? (state as unknown as State) : 'damaged';
+}
+
+function isEntry(entry: unknown): boolean {
+  if (!isMap(entry) || !Array.isArray(entry.place)) return false;
+  const { apiVersion, kind, name, namespace = '', uid = '' } = entry;
+  return [apiVersion, kind, name, namespace, uid, ...(entry.place as unknown[])].every(
+    (each) => typeof each === 'string',
+  );
+}
+
+/** Whether the stored state tells of entries in other objects. */
+export function hasEntries(object: KubeObject, key: string): boolean {
+  if (!object.metadata.annotations?.[key]?.includes('"entries":')) return false;
+  const state = readState(object, key);
+  return typeof state === 'object' && state.entries !== undefined;
 }
 
 /** An edit that stores the state, with digests in place of values as far as it takes to fit. */
@@ -87,17 +121,22 @@ export function storeState<T extends KubeObject>(state: State, key: string): Edi
   };
 }
 
-function serialize({ v, uid, seen, tasks, undelivered, deleting }: State): string {
-  const unlessEmpty = (map: object | undefined): object | undefined =>
-    map && Object.keys(map).length > 0 ? map : undefined;
+function serialize({ v, uid, seen, tasks, undelivered, entries, deleting }: State): string {
   return JSON.stringify({
     v,
     uid,
-    seen: unlessEmpty(seen),
-    tasks: unlessEmpty(tasks),
-    undelivered: unlessEmpty(undelivered),
+    seen: sorted(seen),
+    tasks: sorted(tasks),
+    undelivered: sorted(undelivered),
+    entries: sorted(entries),
     deleting,
   });
+}
+
+/** The same state must give the same text, or a restart would write it again. */
+function sorted(map: object = {}): object | undefined {
+  const fields = Object.entries(map).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
 }
 
 function shrink(state: State, depth: number): State {

@@ -44,7 +44,7 @@ export interface ChangeContext<T, Memo, Causes = Cause, Field = undefined, Id ex
   Memo
 > {
   readonly cause: Causes;
-  /** For `update`: the essence, or the field, as this handler last dealt with it. */
+  /** For `update`: the essence, or the field, before the changes that this handler has yet to succeed with. */
   readonly old: [Causes] extends ['update'] ? Watched<T, Field> : Watched<T, Field> | undefined;
   /** The essence, or the field, now. */
   readonly new: Watched<T, Field>;

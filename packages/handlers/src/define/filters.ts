@@ -1,4 +1,4 @@
-import type { KubeObject, SpecOf, StatusOf } from '@sdk/core';
+import { PermanentError, type KubeObject, type SpecOf, type StatusOf } from '@sdk/core';
 import { getField, jsonEqual } from '@sdk/core/internal';
 
 /** An object and its parts, as stored. */
@@ -39,15 +39,22 @@ export function matchesFilters<T extends KubeObject>({ labels, annotations, when
   return (
     matchesMetadata(labels, object.metadata.labels) &&
     matchesMetadata(annotations, object.metadata.annotations) &&
-    (!when || Boolean(when(partsOf(object))))
+    (!when || verdict(when(partsOf(object))))
   );
+}
+
+/** A promise is truthy, so an async filter would let everything pass. */
+function verdict(answer: unknown): boolean {
+  if (!(answer instanceof Promise)) return Boolean(answer);
+  answer.catch(() => undefined);
+  throw new PermanentError('A filter cannot be async. Read from the cache or an index, or decide in the handler.');
 }
 
 function matchesMetadata(filter: MetadataFilter | undefined, actual: Record<string, string> | undefined): boolean {
   if (!filter) return true;
   return Object.entries(filter).every(([key, wanted]) => {
     const value = getField(actual, key) as string | undefined;
-    if (typeof wanted === 'function') return wanted(value);
+    if (typeof wanted === 'function') return verdict(wanted(value));
     return typeof wanted === 'boolean' ? wanted === (value !== undefined) : wanted === value;
   });
 }
@@ -56,6 +63,6 @@ function matchesMetadata(filter: MetadataFilter | undefined, actual: Record<stri
 export function matchesValue(filter: unknown, value: unknown): boolean {
   if (filter === undefined) return true;
   return typeof filter === 'function'
-    ? Boolean((filter as (value: unknown) => unknown)(value ?? undefined))
+    ? verdict((filter as (value: unknown) => unknown)(value ?? undefined))
     : jsonEqual(filter, value ?? null);
 }

@@ -1,6 +1,7 @@
 import type { KubeObject } from '@sdk/core';
 import { didYouMean, toMillis, valueAt } from '@sdk/core/internal';
 import { to, type Target } from '../delivery/target.js';
+import { checkShapes } from './checks.js';
 import { matchesFilters, matchesValue } from './filters.js';
 import type { Cause, DaemonOptions, HandlerOptions, RetryOptions, SubOptions, TimerOptions } from './options.js';
 import { keysOf, type FieldPath } from './paths.js';
@@ -50,6 +51,8 @@ const ID = /^[^\p{Cc}]{1,100}$/u;
 
 /** Checks what all steps have. JavaScript callers get here what TypeScript ones get from the compiler. */
 export function defineStep(given: SubOptions, fn: unknown, extraOptions: readonly string[], parent?: string): Step {
+  if (typeof given === 'function')
+    throw new TypeError("A handler needs options with an id before its function, as in ({ id: 'provision' }, fn).");
   if (typeof given?.id !== 'string' || !ID.test(given.id) || given.id === '__proto__') {
     throw new TypeError(
       `A handler needs an id of 1 to 100 characters, as in { id: 'provision' }; got ${JSON.stringify(given?.id)}.`,
@@ -75,6 +78,9 @@ export function defineStep(given: SubOptions, fn: unknown, extraOptions: readonl
     }
     if (DURATIONS.includes(key)) toMillis(value as string, `Handler "${id}": ${key}`);
   }
+  checkShapes(given, `Handler "${id}"`);
+  if (given.timeout !== undefined && toMillis(given.timeout) === 0)
+    refuse('"timeout" must be above zero. Leave it out for none.');
   const { retries = 1, errors = 'temporary' } = given;
   if (!(retries >= 1)) refuse('"retries" counts the first attempt too, so it must be 1 or more.');
   if (!['temporary', 'permanent', 'ignored'].includes(errors))
@@ -96,6 +102,8 @@ export function defineHandler(causes: readonly Trigger[], given: object, fn: unk
   if (!field && [options.value, options.old, options.new].some((filter) => filter !== undefined))
     refuse('"value", "old" and "new" need a "field".');
   if (causes.includes('event') && causes.length > 1) refuse('"event" cannot be combined with other causes.');
+  if (causes.includes('event') && (options.retries ?? options.backoff) !== undefined)
+    refuse('an event is handled once, so "retries" and "backoff" do not apply.');
   if (causes.includes('timer') && !toMillis(options.interval ?? options.idle ?? 0))
     refuse('a timer needs an "interval" or "idle" above zero.');
   return { ...step, causes, options, field };

@@ -165,12 +165,9 @@ handlers({ apiVersion: 'cert-manager.io/v1', kind: 'Certificate' }).on(
   { id: 'a', field: 'spec.any', to: to.statusRoot() },
   () => ({ any: 1 }),
 );
+const untyped = handlers({ apiVersion: 'cert-manager.io/v1', kind: 'Certificate' });
 // @ts-expect-error an array at the root, even of an untyped kind
-handlers({ apiVersion: 'cert-manager.io/v1', kind: 'Certificate' }).on(
-  'create',
-  { id: 'a', to: to.statusRoot() },
-  () => [1],
-);
+untyped.on('create', { id: 'a', to: to.statusRoot() }, () => [1]);
 // @ts-expect-error a ConfigMap has no status
 handlers(ConfigMap).on('create', { id: 'a' }, () => 'done');
 

@@ -16,6 +16,7 @@ import type { ResultFor } from '../delivery/result-type.js';
 import { receiverKinds } from '../delivery/target.js';
 import { startHandlers } from '../run/start.js';
 import { defineWebhook, type WebhookOptions } from './admission.js';
+import { checkKind, checkOptions, checkShapes } from './checks.js';
 import type { ChangeContext, Context, EventContext, HandlerFunction, ProcessContext } from './context.js';
 import { CAUSES, defineHandler, defineStep, type Handler, type Step } from './handler.js';
 import type {
@@ -37,7 +38,7 @@ export interface HandlersOptions<Memo> {
    * name in one operator work as one. Do not change it once it has run.
    */
   name?: string | undefined;
-  /** Narrows what is watched, on the server. An object that leaves the scope counts as gone, and keeps its finalizer. */
+  /** Narrows what is watched, on the server. An object that leaves the scope is let go, without its `delete` handlers. */
   scope?: Omit<CacheScope, 'signal'> | undefined;
   /** How many objects are handled at once; 16 by default. */
   concurrency?: number | undefined;
@@ -110,10 +111,19 @@ export function handlers<K extends KindName, Memo = Record<string, unknown>>(
   kind: K,
   options: HandlersOptions<Memo> = {},
 ): Handlers<ObjectOf<K>, Memo> {
-  if (!kind?.apiVersion || !kind.kind)
-    throw new TypeError('handlers() takes a defined or built-in kind, or { apiVersion, kind }.');
+  checkKind(kind, 'handlers');
+  checkOptions(options, ['name', 'scope', 'concurrency', 'memo'], `handlers(${kind.kind})`);
+  checkShapes(options, `handlers(${kind.kind})`);
   return new HandlerSet(kind, options) as unknown as Handlers<ObjectOf<K>, Memo>;
 }
+
+/** What kopf has under `on`, and we have elsewhere. */
+const NOT_CAUSES = new Map([
+  ['field', " For a field, use on(['create', 'update'], { id, field }, fn)."],
+  ...['timer', 'daemon', 'validate', 'mutate', 'startup', 'cleanup'].map(
+    (method) => [method, ` Use .${method}({ id }, fn).`] as const,
+  ),
+]);
 
 class HandlerSet implements Extension {
   readonly name: string;
@@ -154,10 +164,12 @@ class HandlerSet implements Extension {
   }
 
   on(cause: Cause | readonly Cause[], options: object, fn: unknown): this {
-    const causes = [cause].flat();
-    const unknown = causes.length === 0 ? '' : causes.find((each) => !CAUSES.includes(each));
-    if (unknown !== undefined)
-      throw new TypeError(`"${unknown}" is not a cause. They are: ${CAUSES.join(', ')}.${didYouMean(unknown, CAUSES)}`);
+    const causes = [...new Set([cause].flat())];
+    for (const each of causes.length > 0 ? causes : ['']) {
+      if ((CAUSES as readonly string[]).includes(each)) continue;
+      const advice = NOT_CAUSES.get(each) ?? didYouMean(String(each), CAUSES);
+      throw new TypeError(`${JSON.stringify(each)} is not a cause. They are: ${CAUSES.join(', ')}.${advice}`);
+    }
     return this.#add(defineHandler(causes, options, fn));
   }
 

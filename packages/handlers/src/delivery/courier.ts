@@ -6,11 +6,13 @@ import {
   type Pass,
   type Runtime,
 } from '@sdk/core';
-import { describePruned, groupKindOf, isMap, jsonEqual, keyOf, namesOf, type Edit } from '@sdk/core/internal';
+import { describePruned, groupKindOf, jsonEqual, keyOf, type Edit } from '@sdk/core/internal';
+import type { StoredEntry } from '../change/state.js';
 import { partsOf } from '../define/filters.js';
 import { Batcher, receiverId, type Delivered, type Receiver } from './batch.js';
+import { readRelatives, type Relatives } from './relatives.js';
 import { editFor } from './result.js';
-import { makesEntries, placeOf, type OwnersTarget, type Relatives, type RemoteTarget } from './target.js';
+import { makesEntries, placeOf, type OwnersTarget, type RemoteTarget } from './target.js';
 
 /** A handled object's own entry in another object's status. */
 export interface Entry {
@@ -20,6 +22,9 @@ export interface Entry {
   owned: boolean;
 }
 
+// The ids of sub-handlers have no bound.
+const MOST_REPORTED = 1000;
+
 type Sender = Pick<Pass, 'object' | 'log' | 'event'>;
 
 export function entryId({ receiver, place }: Entry): string {
@@ -28,7 +33,9 @@ export function entryId({ receiver, place }: Entry): string {
 
 /** The owner references that a target covers. */
 export function ownersFor({ kind }: OwnersTarget, { metadata }: KubeObject): OwnerReference[] {
-  return (metadata.ownerReferences ?? []).filter((owner) => !kind || groupKindOf(owner) === groupKindOf(kind));
+  return (metadata.ownerReferences ?? []).filter((owner) =>
+    typeof kind === 'string' ? owner.kind === kind : !kind || groupKindOf(owner) === groupKindOf(kind),
+  );
 }
 
 /** Takes results to other objects than the handled one. */
@@ -36,7 +43,7 @@ export class Courier {
   readonly #runtime: Runtime;
   readonly #batcher: Batcher;
   readonly #watched = new Set<string>();
-  /** The handlers that have been reported for an object without an owner. */
+  /** What has been logged about results that go nowhere. */
   readonly #reported = new Set<string>();
 
   constructor(runtime: Runtime, workers: number) {
@@ -48,17 +55,19 @@ export class Courier {
   async deliver(sender: Sender, id: string, targets: readonly RemoteTarget[], result: unknown): Promise<Entry[]> {
     const deliveries = targets.map(async (target) => {
       const entries = await this.entriesFor(sender.object, id, target);
-      if (entries.length === 0 && target.type === 'owners' && !this.#reported.has(id)) {
-        this.#reported.add(id);
-        const owner = target.kind ? `owner of kind ${target.kind.kind}` : 'owner';
-        sender.log.warn(
-          `The result of "${id}" goes nowhere: the object has no ${owner}. This is logged once for the handler.`,
-        );
-      }
-      await allSettled(entries.map((entry) => this.#put(sender, entry, result)));
+      const arrived = await allSettled(entries.map((entry) => this.#put(sender, entry, result)));
+      // An owner that is gone takes its children with it, which is no news.
+      if (target.type === 'owners' ? entries.length === 0 : !arrived.includes(true))
+        this.#reportNowhere(sender, id, target);
       return makesEntries(target) && result !== null ? entries : [];
     });
     return (await allSettled(deliveries)).flat();
+  }
+
+  /** An entry that an earlier process made; none if its kind is gone. */
+  async recall({ apiVersion, kind, namespace, name, uid, place }: StoredEntry): Promise<Entry[]> {
+    const receivers = await this.#receivers({ apiVersion, kind }, [{ name, namespace }], uid);
+    return receivers.map((receiver) => ({ receiver, place, owned: uid !== undefined }));
   }
 
   async remove(entries: readonly Entry[]): Promise<void> {
@@ -72,7 +81,11 @@ export class Courier {
       target.type === 'owners'
         ? await Promise.all(
             ownersFor(target, object).map((owner) =>
-              this.#receivers(target.kind ?? owner, [{ name: owner.name, namespace }], owner.uid),
+              this.#receivers(
+                typeof target.kind === 'object' ? target.kind : owner,
+                [{ name: owner.name, namespace }],
+                owner.uid,
+              ),
             ),
           )
         : [
@@ -93,16 +106,23 @@ export class Courier {
     this.#runtime.cache.watch(kind);
   }
 
-  async #relatives(kind: KindName, found: Relatives, namespace: string | undefined): Promise<Receiver[]> {
-    if (!(isMap(found) && 'labelSelector' in found)) {
-      const names = namesOf(found as Exclude<Relatives, { labelSelector: unknown }>);
-      return this.#receivers(
-        kind,
-        names.map(({ name, namespace: given }) => ({ name, namespace: given ?? namespace })),
-        undefined,
-      );
+  #reportNowhere({ log }: Sender, id: string, { type, kind }: RemoteTarget): void {
+    const name = typeof kind === 'object' ? kind.kind : kind;
+    const why =
+      type === 'related' ? `"via" finds no ${name}` : `the object has no owner${name ? ` of kind ${name}` : ''}`;
+    const message = `The result of "${id}" goes nowhere: ${why}. This is logged once for the handler.`;
+    if (this.#reported.has(message) || this.#reported.size >= MOST_REPORTED) return;
+    this.#reported.add(message);
+    log.warn(message);
+  }
+
+  async #relatives(kind: KindName, via: Relatives, namespace: string | undefined): Promise<Receiver[]> {
+    const found = readRelatives(via);
+    if (Array.isArray(found)) {
+      const names = found.map(({ name, namespace: given }) => ({ name, namespace: given ?? namespace }));
+      return this.#receivers(kind, names, undefined);
     }
-    const { labelSelector, namespace: given } = found as Extract<Relatives, { labelSelector: unknown }>;
+    const { labelSelector, namespace: given } = found;
     const { cache, client, namespaces, signal } = this.#runtime;
     const filter = { labelSelector, namespace: given ?? namespace };
     const covered = filter.namespace === undefined || (namespaces?.includes(filter.namespace) ?? true);
@@ -137,16 +157,21 @@ export class Courier {
     }
   }
 
-  async #put(sender: Sender, { receiver, place }: Entry, result: unknown): Promise<void> {
+  /** False if the receiver does not exist. */
+  async #put(sender: Sender, { receiver, place }: Entry, result: unknown): Promise<boolean> {
     const delivered = await this.#edit(receiver, editFor(place, result));
     const about = `${receiver.kind.kind} ${keyOf(receiver)}`;
-    if (!delivered) return sender.log.debug(`${about} does not exist, and gets no result`);
+    if (!delivered) {
+      sender.log.debug(`${about} does not exist, and gets no result`);
+      return false;
+    }
     // A batch holds other objects' results too.
     const lost = delivered.pruned.filter((path) => place.every((key, i) => i >= path.length || path[i] === key));
-    if (lost.length === 0) return;
+    if (lost.length === 0) return true;
     const message = `${about}: ${describePruned(lost)}`;
     sender.log.warn(message);
     sender.event({ type: 'Warning', reason: 'StatusPruned', message });
+    return true;
   }
 
   #edit(receiver: Receiver, edit: Edit): Promise<Delivered> {

@@ -1,5 +1,5 @@
 import { PermanentError, type KubeObject } from '@sdk/core';
-import { applyMergePatch, isMap, messageOf, nest, toJson, valueAt, type Edit } from '@sdk/core/internal';
+import { applyMergePatch, isMap, messageOf, nest, valueAt, type Edit } from '@sdk/core/internal';
 import { placeOf, type Target } from './target.js';
 
 /** A handler's result as JSON, or a `PermanentError` if one of its targets cannot take it. */
@@ -10,7 +10,7 @@ export function checkResult(result: unknown, id: string, targets: readonly Targe
   };
   let json: unknown;
   try {
-    json = toJson(result);
+    json = JSON.parse(JSON.stringify(result, refuseLoss));
   } catch (error) {
     refuse(`something that is not JSON: ${messageOf(error).split('\n')[0]}`);
   }
@@ -18,12 +18,24 @@ export function checkResult(result: unknown, id: string, targets: readonly Targe
   if (holdsSecret(json))
     refuse('a Secret. Its data would be readable by all who can read the status. Return its name instead.');
   if (!isMap(json) && targets.some((target) => placeOf(target, id, '').length === 1)) {
-    const what = Array.isArray(json) ? 'an array' : `a ${typeof (json ?? result)}`;
+    const what = Array.isArray(json) ? 'an array' : `a ${typeof json}`;
     refuse(
       `${what}, but only an object can be merged into the root of the status. Return an object, or use to.status('field').`,
     );
   }
   return json;
+}
+
+/** For `JSON.stringify`, which would turn these into `{}`, `null` or nothing. */
+function refuseLoss(key: string, value: unknown): unknown {
+  const lost =
+    typeof value === 'number'
+      ? !Number.isFinite(value) && String(value)
+      : value instanceof Map || value instanceof Set || value instanceof Promise
+        ? `a ${value.constructor.name}`
+        : key === '' && typeof value === 'function' && 'a function';
+  if (lost) throw new TypeError(key ? `"${key}" is ${lost}` : lost);
+  return value;
 }
 
 function holdsSecret(value: unknown): boolean {

@@ -1,6 +1,8 @@
-import type { KindName, KubeObject, LabelSelector, Mapped } from '@sdk/core';
+import type { KindName, KubeObject } from '@sdk/core';
+import { checkKind, checkOptions } from '../define/checks.js';
 import type { ObjectParts } from '../define/filters.js';
 import { keysOf, type FieldPath } from '../define/paths.js';
+import { readRelatives, type Relatives } from './relatives.js';
 
 /** A place under the object's own status. */
 export interface StatusTarget<Field extends FieldPath | undefined = FieldPath | undefined> {
@@ -15,16 +17,13 @@ export interface RootTarget {
 
 /** A place in the status of the object's owners. */
 export interface OwnersTarget<
-  K extends KindName | undefined = KindName | undefined,
+  K extends KindName | string | undefined = KindName | string | undefined,
   Field extends FieldPath | undefined = FieldPath | undefined,
 > {
   readonly type: 'owners';
   readonly kind: K;
   readonly field: Field;
 }
-
-/** Which objects: by name (in the handled object's namespace, unless it says another), or by labels. */
-export type Relatives = Mapped | { labelSelector: LabelSelector; namespace?: string | undefined };
 
 /** A place in the status of other objects. */
 export interface RelatedTarget<
@@ -64,13 +63,16 @@ export const to = {
 
   /**
    * To the status of all owners, or of those of one kind. In `field`, `{}` stands for this object's name, and such an
-   * entry is removed when this object is deleted. Without `field` it is `status[id][name]`.
+   * entry is removed when this object is deleted. Without `field` it is `status[id][name]`. Only a kind that is
+   * given as more than a name is cached, checked by the compiler, and in the generated RBAC.
    */
-  owners<K extends KindName | undefined = undefined, const Field extends FieldPath | undefined = undefined>(
+  owners<K extends KindName | string | undefined = undefined, const Field extends FieldPath | undefined = undefined>(
     this: void,
-    { kind, field }: { kind?: K; field?: Field } = {},
+    options: { kind?: K; field?: Field } = {},
   ): OwnersTarget<NoInfer<K>, NoInfer<Field>> {
-    if (kind !== undefined) checkKind(kind, 'to.owners');
+    checkOptions(options, ['kind', 'field'], 'to.owners');
+    const { kind, field } = options;
+    if (kind !== undefined && (typeof kind !== 'string' || kind === '')) checkKind(kind, 'to.owners');
     checkRemoteField(field, 'to.owners');
     return { type: 'owners', kind: kind as K, field: field as Field };
   },
@@ -79,22 +81,20 @@ export const to = {
   related<T extends KubeObject, K extends KindName, const Field extends FieldPath | undefined = undefined>(
     this: void,
     kind: K,
-    { via, field }: { via: RelatedTarget<T>['via']; field?: Field },
+    options: { via: RelatedTarget<T>['via']; field?: Field },
   ): RelatedTarget<T, NoInfer<K>, NoInfer<Field>> {
     checkKind(kind, 'to.related');
+    checkOptions(options, ['via', 'field'], 'to.related');
+    const { via, field } = options;
     checkRemoteField(field, 'to.related');
     if (!via)
       throw new TypeError(
         'to.related: "via" is missing. Give a name, { labelSelector }, or a function that returns one.',
       );
+    if (typeof via !== 'function') readRelatives(via);
     return { type: 'related', kind, field: field as Field, via };
   },
 };
-
-function checkKind(kind: KindName | undefined, what: string): void {
-  if (!kind?.apiVersion || !kind.kind)
-    throw new TypeError(`${what}: the kind must be a defined or built-in kind, or { apiVersion, kind }.`);
-}
 
 function checkRemoteField(field: FieldPath | undefined, what: string): void {
   if (field === undefined || keysOf(field, what)[0] === 'status') return;
@@ -109,7 +109,13 @@ export function isRemote(target: Target): target is RemoteTarget {
 
 /** The kinds that the targets of these handlers name. */
 export function receiverKinds(handlers: readonly { targets: readonly Target[] }[]): KindName[] {
-  return [...new Set(handlers.flatMap(({ targets }) => targets.filter(isRemote).flatMap(({ kind }) => kind ?? [])))];
+  return [
+    ...new Set(
+      handlers.flatMap(({ targets }) =>
+        targets.filter(isRemote).flatMap(({ kind }) => (typeof kind === 'object' ? kind : [])),
+      ),
+    ),
+  ];
 }
 
 /** Whether each handled object has an entry of its own at this target, which must go when the object does. */

@@ -1,5 +1,6 @@
 import type { CacheEvent, Extension, KindName, KubeObject, ObjectOf, Runtime } from '@sdk/core';
-import { describeFailure, keyOf } from '@sdk/core/internal';
+import { describeFailure, isMap, keyOf } from '@sdk/core/internal';
+import { checkKind, checkOptions, checkShapes } from '../define/checks.js';
 import { matchesFilters, partsOf, type Filters, type ObjectParts } from '../define/filters.js';
 
 /** Values by key, kept in memory from the objects of one kind. Give it to `operator.use`, and read it in any handler. */
@@ -28,6 +29,9 @@ export function defineIndex<K extends KindName, Value>(
 ): Index<Value> {
   if (!options?.id || typeof entries !== 'function')
     throw new TypeError('defineIndex takes a kind, options with an id, and a function.');
+  checkKind(kind, `Index "${options.id}"`);
+  checkOptions(options, ['id', 'labels', 'annotations', 'when'], `Index "${options.id}"`);
+  checkShapes(options, `Index "${options.id}"`);
   /** By key, then by the uid of the object that gave the value. */
   const values = new Map<string, Map<string, Value>>();
   const keysByUid = new Map<string, string[]>();
@@ -49,6 +53,8 @@ export function defineIndex<K extends KindName, Value>(
     try {
       const next = type === 'deleted' || !matchesFilters(options, object) ? {} : entries(partsOf(object));
       if (next instanceof Promise) throw new TypeError('an index function cannot be async');
+      if (next !== undefined && next !== null && (!isMap(next) || next instanceof Map))
+        throw new TypeError('an index function must return a plain object, as in { [key]: value }');
       if (next) replace(metadata.uid, next);
     } catch (error) {
       const { message, bug } = describeFailure(error, object, '');

@@ -26,6 +26,7 @@ import {
 import { essenceOf } from '../change/essence.js';
 import { changeFor } from '../change/plan.js';
 import { takeSnapshot } from '../change/snapshot.js';
+import { checkOptions } from '../define/checks.js';
 import type { Handlers } from '../define/handlers.js';
 import type { Cause } from '../define/options.js';
 import { registryOf } from '../define/registry.js';
@@ -73,6 +74,8 @@ export interface CallOutcome<T> {
   requeueAfter: number | undefined;
 }
 
+const OPTIONS = ['object', 'old', 'cause', 'children', 'client', 'cache', 'log', 'memo', 'retry', 'signal'];
+
 /** Calls one handler once, whatever its filters say, without a cluster. For your own tests. */
 export async function callHandler<T extends KubeObject, Memo>(
   set: Handlers<T, Memo>,
@@ -85,7 +88,10 @@ export async function callHandler<T extends KubeObject, Memo>(
     throw new TypeError(
       `There is no handler "${id}".${didYouMean(id, registry?.handlers.map((each) => each.id) ?? [])}`,
     );
-  const object = await complete(registry.kind, options.object);
+  checkOptions(options, OPTIONS, 'callHandler');
+  if (options.cause && !handler.causes.includes(options.cause))
+    throw new TypeError(`Handler "${id}" runs for ${handler.causes.join(', ')}, not for ${options.cause}.`);
+  const object = await complete(registry.kind, options.object ?? {});
   const old = options.old && (await complete(registry.kind, options.old));
   const outcome: CallOutcome<UntypedObject> = {
     result: undefined,

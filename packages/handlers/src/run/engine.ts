@@ -8,6 +8,7 @@ import { Memory } from './memory.js';
 import { createMeter, type Meter } from './meter.js';
 
 export const DEFAULT_CONCURRENCY = 16;
+const STORED_CAUSES = new Set<Trigger>(['create', 'update', 'delete']);
 
 /** What the passes and background tasks of one set of handlers share while the operator runs. */
 export class Engine {
@@ -44,6 +45,17 @@ export class Engine {
 
   has(...triggers: Trigger[]): boolean {
     return triggers.some((trigger) => this.#byTrigger.has(trigger));
+  }
+
+  /** The handler with this id, or the one that a sub-handler with this id belongs to. */
+  handlerOf(id: string): Handler | undefined {
+    const { handlers } = this.registry;
+    return handlers.find((each) => each.id === id) ?? handlers.find((each) => id.startsWith(`${each.id}/`));
+  }
+
+  /** Whether the progress of this handler or sub-handler is stored on the object. */
+  keepsState(id: string): boolean {
+    return this.handlerOf(id)?.causes.some((cause) => STORED_CAUSES.has(cause)) ?? false;
   }
 
   memoryOf({ metadata: { uid } }: KubeObject): Memory {

@@ -1,5 +1,6 @@
 import type { Cache, Children, Client, ConditionInput, Duration, EventInput, Logger, UntypedObject } from '@sdk/core';
-import { applyMergePatch, onAbort, toJson, toMillis, type Edit } from '@sdk/core/internal';
+import { PermanentError } from '@sdk/core';
+import { applyMergePatch, isMap, onAbort, toJson, toMillis, type Edit } from '@sdk/core/internal';
 import type { Change } from '../change/plan.js';
 import type { SubOptions } from '../define/options.js';
 import type { ChangeScene, Scene } from './scene.js';
@@ -12,8 +13,8 @@ import type { ChangeScene, Scene } from './scene.js';
  */
 export class Invocation {
   readonly retry: number;
-  protected readonly id: string;
-  protected readonly scene: Scene;
+  readonly #id: string;
+  readonly #scene: Scene;
   readonly #started: number;
   #log: Logger | undefined;
   #client: Client | undefined;
@@ -23,10 +24,13 @@ export class Invocation {
   #detach: (() => void) | undefined;
 
   constructor(id: string, scene: Scene, retry: number, started: number) {
-    this.id = id;
-    this.scene = scene;
+    this.#id = id;
+    this.#scene = scene;
     this.retry = retry;
     this.#started = started;
+    Object.defineProperties(this, FIELDS);
+    // So that `patch.status = ...`, as kopf has it, throws and is not lost in silence.
+    Object.freeze(this.patch);
   }
 
   /** Not a method, so that handlers do not find it on their context. */
@@ -45,8 +49,12 @@ export class Invocation {
     return invocation.#reason !== undefined;
   }
 
+  static checkLive(invocation: Invocation): void {
+    if (invocation.#reason) throw invocation.#reason;
+  }
+
   get object(): UntypedObject {
-    return this.scene.object;
+    return this.#scene.object;
   }
 
   get name(): string {
@@ -58,7 +66,7 @@ export class Invocation {
   }
 
   get spec(): unknown {
-    return this.scene.spec;
+    return this.#scene.spec;
   }
 
   get status(): unknown {
@@ -66,11 +74,11 @@ export class Invocation {
   }
 
   get memo(): unknown {
-    return this.scene.memo;
+    return this.#scene.memo;
   }
 
   get cache(): Cache {
-    return this.scene.cache;
+    return this.#scene.cache;
   }
 
   get started(): Date {
@@ -78,13 +86,13 @@ export class Invocation {
   }
 
   get log(): Logger {
-    return (this.#log ??= this.scene.log.child({ handler: this.id }));
+    return (this.#log ??= this.#scene.log.child({ handler: this.#id }));
   }
 
   get signal(): AbortSignal {
     if (!this.#signal) {
       const controller = (this.#signal = new AbortController());
-      this.#detach = onAbort(this.scene.signal, (reason) => controller.abort(reason));
+      this.#detach = onAbort(this.#scene.signal, (reason) => controller.abort(reason));
     }
     if (this.#reason) this.#signal.abort(this.#reason);
     return this.#signal.signal;
@@ -93,25 +101,36 @@ export class Invocation {
   get client(): Client {
     this.#cutOff ??= new AbortController();
     if (this.#reason) this.#cutOff.abort(this.#reason);
-    return (this.#client ??= this.scene.client.with({ signal: this.#cutOff.signal }));
+    return (this.#client ??= this.#scene.client.with({ signal: this.#cutOff.signal }));
   }
 
   readonly patch = (change: unknown): void => {
     if (this.#reason) return;
-    const json = typeof change === 'function' ? undefined : toJson(change);
-    const merge: Edit<UntypedObject> = (object) => applyMergePatch(object, json) as UntypedObject;
-    this.scene.patch(this.id, typeof change === 'function' ? (change as Edit<UntypedObject>) : merge);
+    this.#scene.patch(this.#id, toEdit(change));
   };
 
   readonly setCondition = (condition: ConditionInput): void => {
-    if (!this.#reason) this.scene.setCondition(this.id, condition);
+    if (!this.#reason) this.#scene.setCondition(this.#id, condition);
   };
 
-  readonly event = (event: EventInput): void => this.scene.event(event);
+  readonly event = (event: EventInput): void => this.#scene.event(event);
+}
 
-  protected checkLive(): void {
-    if (this.#reason) throw this.#reason;
+function toEdit(change: unknown): Edit<UntypedObject> {
+  if (typeof change === 'function') {
+    return (object) => {
+      const changed = (change as Edit<UntypedObject>)(object);
+      if (!isMap(changed) || !changed.metadata)
+        throw new TypeError('it must return a changed copy of the whole object');
+      return changed;
+    };
   }
+  const json = toJson(change);
+  if (!isMap(json))
+    throw new PermanentError(
+      'patch() takes a merge patch, such as { metadata: { labels: { a: "b" } } }, or a function.',
+    );
+  return (object) => applyMergePatch(object, json) as UntypedObject;
 }
 
 export type RunSub = (options: SubOptions, fn: unknown) => Promise<'done' | 'failed' | 'pending'>;
@@ -119,12 +138,15 @@ export type RunSub = (options: SubOptions, fn: unknown) => Promise<'done' | 'fai
 /** The context of one attempt of a `create`, `update`, `delete`, `resume` or `reconcile` handler. */
 export class ChangeInvocation extends Invocation {
   readonly sub: RunSub;
+  readonly #id: string;
   readonly #scene: ChangeScene;
   #change: Change | undefined;
 
   constructor(id: string, scene: Scene, retry: number, started: number, changeScene: ChangeScene, runSub: RunSub) {
     super(id, scene, retry, started);
+    this.#id = id;
     this.#scene = changeScene;
+    Object.defineProperties(this, CHANGE_FIELDS);
     this.sub = (options, fn) => (Invocation.isCutOff(this) ? Promise.resolve('pending') : runSub(options, fn));
   }
 
@@ -145,13 +167,13 @@ export class ChangeInvocation extends Invocation {
   }
 
   get children(): Children {
-    const { apply, get, list, keep } = this.#scene.children(this.id);
+    const { apply, get, list, keep } = this.#scene.children(this.#id);
     return {
       get,
       list,
       keep,
       apply: async (kind, child, options) => {
-        this.checkLive();
+        Invocation.checkLive(this);
         return apply(kind, child, options);
       },
     };
@@ -165,3 +187,12 @@ export class ChangeInvocation extends Invocation {
     this.#scene.requeueAfter(toMillis(delay, 'requeueAfter'));
   };
 }
+
+/** A class's getters as fields of its own, so that `{ ...context }` and `{ name, ...rest }` keep them. */
+function gettersOf({ prototype }: { prototype: object }): PropertyDescriptorMap {
+  const getters = Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, field]) => 'get' in field);
+  return Object.fromEntries(getters.map(([name, field]) => [name, { ...field, enumerable: true }]));
+}
+
+const FIELDS = gettersOf(Invocation);
+const CHANGE_FIELDS = gettersOf(ChangeInvocation);

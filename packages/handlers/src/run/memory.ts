@@ -1,6 +1,7 @@
 import type { ConditionInput, UntypedObject } from '@sdk/core';
 import type { Edit } from '@sdk/core/internal';
 import type { Progress, State, Task } from '../change/state.js';
+import type { Handler } from '../define/handler.js';
 import type { Entry } from '../delivery/courier.js';
 import type { RemoteTarget } from '../delivery/target.js';
 
@@ -23,6 +24,8 @@ export interface Parcel {
 export interface Worker {
   stop: AbortController;
   running: boolean;
+  /** The digest of the spec on which it failed for good. */
+  failedOn?: string | undefined;
 }
 
 const MOST_OUTPUTS = 1000;
@@ -36,6 +39,8 @@ export class Memory {
   readonly reconciles = new Map<string, Task>();
   /** What went wrong outside of tasks, by handler id: a timer's or daemon's last attempt, or a write that was refused. */
   readonly failures = new Map<string, Progress>();
+  /** The `create` and `update` tasks that are done, until that is stored. If their output is refused, they have failed. */
+  finished: Map<string, Task> | undefined;
   outputs: Output[] = [];
   readonly parcels = new Map<string, Parcel>();
   /** Where each handler's last result went, so that it can be taken back. */
@@ -44,6 +49,10 @@ export class Memory {
   memo: unknown;
   /** The pass's `lastChange` when the `reconcile` handlers were last given tasks. */
   reconciled = -1;
+  /** The `reconcile` handlers whose filters did not pass then. */
+  unmatched: readonly Handler[] | undefined;
+  /** The failure that we last showed in `Ready`. */
+  shown: string | undefined;
   /** The handler whose `Ready` condition stands. */
   readyBy: string | undefined;
   /** What made `Ready` what it is has passed, outside of a pass. */

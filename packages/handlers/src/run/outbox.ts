@@ -1,10 +1,8 @@
-import { InvalidError, PermanentError, type Pass, type UntypedObject } from '@sdk/core';
+import { ApiError, InvalidError, PermanentError, type Pass, type UntypedObject } from '@sdk/core';
 import { describeFailure, messageOf } from '@sdk/core/internal';
-import { matches } from '../define/handler.js';
-import { entryId, type Entry } from '../delivery/courier.js';
-import { makesEntries } from '../delivery/target.js';
 import { report } from './attempt.js';
 import type { Engine } from './engine.js';
+import { mayPass, replaceEntries } from './entries.js';
 import type { Memory, Output, Parcel } from './memory.js';
 import { afterFailure, waitOf } from './retry.js';
 
@@ -46,14 +44,22 @@ export async function retryOutputs(pass: ObjectPass, memory: Memory): Promise<vo
     try {
       await pass.flush();
     } catch (error) {
-      if (!(error instanceof InvalidError || error instanceof PermanentError)) throw error;
+      if (!isRefusal(error, pass)) throw error;
       refuse(pass, memory, id, error);
     }
     memory.outputs = memory.outputs.filter((output) => !outputs.includes(output));
   }
 }
 
-function refuse(pass: ObjectPass, memory: Memory, id: string, error: Error): void {
+/** Whether sending it again is pointless. A missing right may yet be granted, but a deletion does not wait for that. */
+function isRefusal(error: unknown, { object }: ObjectPass): boolean {
+  if (error instanceof InvalidError || error instanceof PermanentError) return true;
+  const code = error instanceof ApiError ? error.code : undefined;
+  if (code === 400 || code === 413) return true;
+  return Boolean(object.metadata.deletionTimestamp) && (code === 403 || !mayPass(error));
+}
+
+function refuse(pass: ObjectPass, memory: Memory, id: string, error: unknown): void {
   const failure = { ...describeFailure(error, pass.object, 'ResultRefused'), permanent: true };
   const progress = afterFailure({}, {}, failure, Date.now(), Date.now());
   memory.failures.set(id, progress);
@@ -76,7 +82,7 @@ async function deliver(pass: ObjectPass, engine: Engine, memory: Memory, id: str
   try {
     await replaceEntries(engine, memory, id, await engine.courier.deliver(pass, id, parcel.targets, parcel.result));
   } catch (error) {
-    if (error instanceof InvalidError) refuse(pass, memory, id, error);
+    if (isRefusal(error, pass)) refuse(pass, memory, id, error);
     else {
       const failure = { ...describeFailure(error, pass.object, 'DeliveryFailed'), permanent: false };
       parcel.progress = afterFailure({}, parcel.progress, failure, Date.now(), Date.now());
@@ -86,33 +92,4 @@ async function deliver(pass: ObjectPass, engine: Engine, memory: Memory, id: str
   }
   // A timer may have left a newer result meanwhile.
   if (memory.parcels.get(id) === parcel) memory.parcels.delete(id);
-}
-
-async function replaceEntries(engine: Engine, memory: Memory, id: string, entries: Entry[]): Promise<void> {
-  const wanted = new Set(entries.map(entryId));
-  await engine.courier.remove(memory.entries.get(id)?.filter((entry) => !wanted.has(entryId(entry))) ?? []);
-  if (entries.length > 0) memory.entries.set(id, entries);
-  else memory.entries.delete(id);
-}
-
-/** Removes a deleted object's entries: those that this process delivered, and those that an earlier one would have. */
-export async function removeEntries(
-  object: UntypedObject,
-  engine: Engine,
-  memory: Memory,
-  held: boolean,
-): Promise<void> {
-  const entries = [...memory.entries.values()].flat();
-  for (const handler of held ? engine.registry.handlers : []) {
-    for (const target of handler.targets.filter(makesEntries)) {
-      // A `via` that cannot cope with an object which its handler never took must not block that object's deletion.
-      const found = await engine.courier.entriesFor(object, handler.id, target).catch((error: unknown) => {
-        if (matches(handler, object)) throw error;
-        return [];
-      });
-      entries.push(...found);
-    }
-  }
-  await engine.courier.remove([...new Map(entries.map((entry) => [entryId(entry), entry])).values()]);
-  memory.entries.clear();
 }

@@ -1,7 +1,7 @@
 import type { Client, Logger, Pass, UntypedObject } from '@sdk/core';
 import { childController } from '@sdk/core/internal';
 import type { Engine } from './engine.js';
-import type { Memory } from './memory.js';
+import type { Memory, Output } from './memory.js';
 import { ObjectScene } from './object-scene.js';
 
 /** The scene of the handlers that run in one pass. */
@@ -9,7 +9,7 @@ export class PassScene extends ObjectScene {
   readonly #pass: Pass<UntypedObject>;
   /** The object as the handlers were given it, even if a write has brought a newer one since. */
   object: UntypedObject;
-  #seenOutputs = 0;
+  #seen: Set<Output> | undefined;
   #controller: AbortController | undefined;
   #interruption: Error | undefined;
 
@@ -48,14 +48,16 @@ export class PassScene extends ObjectScene {
 
   /** Lets the next handler see the status that the earlier ones of this pass have produced. */
   catchUp(): void {
-    for (const { change } of this.memory.outputs.slice(this.#seenOutputs)) {
+    for (const output of this.memory.outputs) {
+      const { change } = output;
+      if (typeof change !== 'function' || this.#seen?.has(output)) continue;
+      (this.#seen ??= new Set()).add(output);
       try {
-        if (typeof change === 'function') this.object = { ...this.object, status: change(this.object).status };
+        this.object = { ...this.object, status: change(this.object).status };
       } catch {
         // It is reported when it fails in the write.
       }
     }
-    this.#seenOutputs = this.memory.outputs.length;
   }
 
   /** Detaches the signal from the controller's. */

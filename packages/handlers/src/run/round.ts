@@ -1,30 +1,37 @@
 import type { Pass, UntypedObject } from '@sdk/core';
-import { getField, hasFinalizer, isResource } from '@sdk/core/internal';
-import { changeFor, inputsOf, planChanges, planDeletion } from '../change/plan.js';
-import { readState, storeState, type Progress, type State, type Task } from '../change/state.js';
+import { after, hasFinalizer, isResource } from '@sdk/core/internal';
+import { changeFor, inputsOf, planChanges, planDeletion, type Plan } from '../change/plan.js';
+import type { Progress, State, Task } from '../change/state.js';
 import { matches, type Handler } from '../define/handler.js';
-import { isRemote } from '../delivery/target.js';
 import { attempt } from './attempt.js';
 import type { Engine } from './engine.js';
+import { removeEntries } from './entries.js';
 import type { Memory } from './memory.js';
-import { deliverParcels, removeEntries, retryOutputs, stageOutputs } from './outbox.js';
+import { deliverParcels, retryOutputs, stageOutputs } from './outbox.js';
 import { PassScene } from './pass-scene.js';
-import { keepReady } from './ready.js';
+import { keepReady, showOpen } from './ready.js';
+import { failRefused, loadState, saveState } from './record.js';
 import { timeOf, waitOf } from './retry.js';
 
 type Tasks = Map<string, Task>;
 
-const LARGEST_STORED_RESULT = 8 * 1024;
+/** Once a handler has run for this long, what those before it have done is stored without waiting for it. */
+const CHECKPOINT_AFTER = 1000;
 
 /** One pass of the handlers over one object: plan the tasks, run those that are due, deliver, and record what is left. */
 export class Round {
+  /** Handlers have changed the object. */
+  changed = false;
   readonly #engine: Engine;
   readonly #memory: Memory;
   readonly #pass: Pass<UntypedObject>;
   readonly #scene: PassScene;
   /** The object that the tasks are planned and run on. What happens to it meanwhile is the next pass's business. */
   readonly #object: UntypedObject;
+  #plan: Plan = { state: undefined, tasks: new Map() };
   #ran = false;
+  /** A task of the plan has got further than is stored. */
+  #unsaved = false;
 
   constructor(engine: Engine, memory: Memory, pass: Pass<UntypedObject>) {
     this.#engine = engine;
@@ -36,29 +43,28 @@ export class Round {
 
   async reconcile(): Promise<void> {
     const memory = this.#memory;
+    const { handlers } = this.#engine.registry;
     const stored = await this.#begin();
-    const state = this.#engine.has('create', 'update')
-      ? planChanges(this.#engine.registry.handlers, this.#object, stored)
-      : stored;
-    const tasks: Tasks = new Map(Object.entries(this.#engine.has('create', 'update') ? (state?.tasks ?? {}) : {}));
-    const wasOpen = this.#open(new Map(Object.entries(stored?.tasks ?? {}))).length > 0;
+    if (stored || this.#engine.has('create', 'update')) this.#plan = planChanges(handlers, this.#object, stored);
+    const { tasks } = this.#plan;
+    const wasOpen = this.#open(Object.entries(stored?.tasks ?? {})).length > 0;
     this.#planResumes(tasks, !stored && tasks.size > 0);
     this.#planReconciles();
 
     memory.interrupt = this.#scene.interrupt;
     try {
-      for (const handler of this.#engine.registry.handlers) {
+      for (const handler of handlers) {
         if (tasks.get(handler.id)?.cause === 'create') await this.#run(handler, tasks);
-        await this.#run(handler, memory.resumes);
+        if (memory.resumes.has(handler.id)) await this.#run(handler, memory.resumes);
       }
       const creating = [...tasks.values()].some(({ cause, outcome }) => cause === 'create' && !outcome);
-      for (const handler of this.#engine.registry.handlers) {
+      for (const handler of handlers) {
         if (!creating && tasks.get(handler.id)?.cause === 'update') await this.#run(handler, tasks);
-        await this.#run(handler, memory.reconciles);
+        if (memory.reconciles.has(handler.id)) await this.#run(handler, memory.reconciles);
       }
       const stale = this.#ran || wasOpen || memory.readyIsStale;
       memory.readyIsStale = false;
-      await this.#end(state, tasks, creating, memory.readyBy ? 'always' : stale ? 'never' : 'if-custom');
+      await this.#end(creating, Boolean(memory.readyBy) || !stale);
     } finally {
       memory.interrupt = undefined;
       this.#scene.close();
@@ -68,10 +74,11 @@ export class Round {
   async finalize(): Promise<void> {
     const [engine, memory, pass] = [this.#engine, this.#memory, this.#pass];
     const held = hasFinalizer(this.#object, engine.finalizer);
-    const state = planDeletion(engine.registry.handlers, this.#object, await this.#begin(), held);
-    const tasks: Tasks = new Map(Object.entries(state?.tasks ?? {}));
+    const stored = await this.#begin();
+    const { tasks } = (this.#plan = planDeletion(engine.registry.handlers, this.#object, stored, held));
     memory.reconciles.clear();
     memory.failures.clear();
+    memory.finished = undefined;
     this.#planResumes(tasks, false);
     try {
       for (const handler of engine.registry.handlers) {
@@ -79,7 +86,7 @@ export class Round {
         else memory.resumes.delete(handler.id);
       }
       for (const handler of engine.registry.handlers) await this.#run(handler, tasks);
-      await this.#end(state, tasks, false, 'never');
+      await this.#end(false, false);
     } finally {
       this.#scene.close();
     }
@@ -89,22 +96,12 @@ export class Round {
 
   /** Catches up on failed writes, and gives the newest state. */
   async #begin(): Promise<State | undefined> {
-    const { stateKey, registry } = this.#engine;
-    const memory = this.#memory;
-    if (memory.outputs.length > 0) {
-      await retryOutputs(this.#pass, memory);
+    if (this.#memory.outputs.length > 0) {
+      this.changed = true;
+      await retryOutputs(this.#pass, this.#memory);
       this.#scene.object = { ...this.#object, status: this.#pass.object.status };
     }
-    if (memory.state) return memory.state;
-    const stored = readState(this.#object, stateKey);
-    if (stored === 'damaged')
-      return void this.#pass.log.warn(`The annotation ${stateKey} is damaged, so the object is handled as new`);
-    for (const { id, targets } of stored?.undelivered ? registry.handlers : []) {
-      const result = getField(stored?.undelivered, id);
-      if (result !== undefined && !memory.parcels.has(id))
-        memory.parcels.set(id, { targets: targets.filter(isRemote), result, progress: {} });
-    }
-    return stored;
+    return loadState(this.#pass, this.#object, this.#engine, this.#memory);
   }
 
   #planResumes(tasks: Tasks, isNew: boolean): void {
@@ -122,9 +119,18 @@ export class Round {
 
   #planReconciles(): void {
     const memory = this.#memory;
-    if (this.#pass.lastChange <= memory.reconciled) return;
-    const due = this.#engine.handlersOf('reconcile').filter((handler) => matches(handler, this.#object));
+    const passes = (handler: Handler): boolean => matches(handler, this.#object);
+    if (this.#pass.lastChange <= memory.reconciled) {
+      // Our own write is no reason to run again, but it may have made the object pass a filter.
+      const late = memory.unmatched?.filter(passes) ?? [];
+      for (const { id } of late) memory.reconciles.set(id, { cause: 'reconcile' });
+      if (late.length > 0) memory.unmatched = memory.unmatched?.filter((handler) => !late.includes(handler));
+      return;
+    }
+    const all = this.#engine.handlersOf('reconcile');
+    const due = all.filter(passes);
     const earlier = new Map(memory.reconciles);
+    memory.unmatched = due.length < all.length ? all.filter((handler) => !due.includes(handler)) : undefined;
     memory.reconciled = this.#pass.lastChange;
     memory.reconciles.clear();
     for (const { id } of due) {
@@ -144,7 +150,8 @@ export class Round {
     // A new spec may be the cure, so it ends the wait.
     if (waitOf(before, Date.now()) > 0 && content === inputs.content) return;
     // Sub-handlers that are done have dealt with an older object.
-    if (input !== inputs.input && cause !== 'delete') before.subs = undefined;
+    if (cause === 'update' ? input !== inputs.input : cause !== 'delete' && content !== inputs.content)
+      before.subs = undefined;
 
     const memory = this.#memory;
     const isOwn = (other: string | undefined): boolean => other === id || Boolean(other?.startsWith(`${id}/`));
@@ -153,6 +160,8 @@ export class Round {
     let requeue = Infinity;
     this.#ran = true;
     this.#scene.catchUp();
+    let saving: Promise<void> | undefined;
+    const cancel = this.#unsaved ? after(CHECKPOINT_AFTER, () => void (saving = this.#checkpoint())) : undefined;
     const { progress } = await attempt(handler, before, this.#scene, {
       change: {
         cause,
@@ -161,14 +170,18 @@ export class Round {
         requeueAfter: (millis) => void (requeue = Math.min(requeue, millis)),
       },
     });
-    if (progress.outcome !== 'done')
-      tasks.set(id, { cause, old: progress.outcome ? undefined : old, ...inputs, ...progress });
+    cancel?.();
+    if (saving) await saving;
+    if (progress.outcome !== 'done') tasks.set(id, { cause, old, ...inputs, ...progress });
     else if (requeue < Infinity) tasks.set(id, { cause, next: timeOf(Date.now() + requeue) });
     else tasks.delete(id);
+    if (tasks !== this.#plan.tasks) return;
+    this.#unsaved = true;
+    if (!tasks.has(id)) (memory.finished ??= new Map()).set(id, { cause, old, ...inputs });
   }
 
   /** What keeps the object from being ready. A `reconcile` handler that only asked to run again does not. */
-  #open(tasks: Tasks): [string, Progress][] {
+  #open(tasks: Iterable<[string, Task]>): [string, Progress][] {
     const { resumes, reconciles, failures, parcels } = this.#memory;
     return [
       ...tasks,
@@ -181,23 +194,49 @@ export class Round {
     ];
   }
 
-  async #end(
-    planned: State | undefined,
-    tasks: Tasks,
-    creating: boolean,
-    keepStored: Parameters<typeof keepReady>[2],
-  ): Promise<void> {
-    const [engine, memory, pass] = [this.#engine, this.#memory, this.#pass];
-    // In memory first: if anything below fails, the handlers that have run must not run again.
-    const state = planned && (memory.state = { ...planned, tasks: Object.fromEntries(tasks) });
-    if (memory.parcels.size > 0 || memory.entries.size > 0) await deliverParcels(pass, engine, memory);
+  /** Delivers to other objects, and gives the state as it then is. */
+  async #deliver(): Promise<State | undefined> {
+    const memory = this.#memory;
+    const { state, tasks } = this.#plan;
+    const remember = (): State | undefined =>
+      state && (memory.state = { ...state, tasks: { ...state.tasks, ...Object.fromEntries(tasks) } });
+    // In memory first: if anything from here on fails, the handlers that have run must not run again.
+    const remembered = remember();
+    if (memory.parcels.size === 0 && memory.entries.size === 0) return remembered;
+    await deliverParcels(this.#pass, this.#engine, memory);
+    failRefused(memory, tasks);
+    return remember();
+  }
 
+  #stage(state: State | undefined): void {
+    const [engine, memory, pass] = [this.#engine, this.#memory, this.#pass];
+    this.changed ||= memory.outputs.length > 0;
+    stageOutputs(pass, memory, () => engine.wake(pass.object.metadata));
+    if (state) saveState(pass, state, engine, memory);
+  }
+
+  async #checkpoint(): Promise<void> {
+    this.#unsaved = false;
+    try {
+      const state = await this.#deliver();
+      this.#scene.catchUp();
+      this.#stage(state);
+      await this.#pass.flush();
+    } catch {
+      // All of it is still in memory, and the end of the pass tries again.
+    }
+  }
+
+  async #end(creating: boolean, readyStands: boolean): Promise<void> {
+    const [engine, memory, pass] = [this.#engine, this.#memory, this.#pass];
+    const { tasks } = this.#plan;
+    const state = await this.#deliver();
     const open = this.#open(tasks);
     const conditions = isResource(pass.kind) && pass.kind.conditions;
-    if (conditions && open.length === 0) keepReady(pass, open, keepStored);
-    stageOutputs(pass, memory, () => engine.wake(pass.object.metadata));
-    if (conditions && open.length > 0) keepReady(pass, open, keepStored);
-    if (state) this.#store(state);
+    if (open.length === 0) memory.shown = undefined;
+    if (conditions && open.length === 0 && readyStands) keepReady(pass, memory, engine.registry.handlers);
+    this.#stage(state);
+    if (conditions && open.length > 0) showOpen(pass, memory, open);
 
     const waiting = [...tasks.values()].filter(({ cause }) => !creating || cause !== 'update');
     const parcels = Array.from(memory.parcels.values(), ({ progress }) => progress);
@@ -208,26 +247,5 @@ export class Round {
       ),
     );
     if (wait < Infinity) pass.requeueAfter(wait);
-  }
-
-  /** A result that is not delivered yet is stored with the state. If it cannot be, its handler must not be stored as done. */
-  #store(state: State): void {
-    const [{ registry, stateKey }, memory, pass] = [this.#engine, this.#memory, this.#pass];
-    const undelivered: [string, unknown][] = [];
-    for (const [id, { result }] of memory.parcels) {
-      const handler =
-        registry.handlers.find((each) => each.id === id) ??
-        registry.handlers.find((each) => id.startsWith(`${each.id}/`));
-      if (!handler?.causes.some((cause) => cause === 'create' || cause === 'update' || cause === 'delete')) continue;
-      const storable =
-        handler.id === id && pass.kind.kind !== 'Secret' && JSON.stringify(result).length <= LARGEST_STORED_RESULT;
-      if (!storable) return;
-      undelivered.push([id, result]);
-    }
-    const next = { ...state, undelivered: Object.fromEntries(undelivered) };
-    pass.edit(storeState(next, stateKey));
-    pass.onFlushed((error) => {
-      if (!error) memory.state = undefined;
-    });
   }
 }

@@ -1,15 +1,26 @@
 import type { CachedKind, CacheEvent, KubeObject, Pass, Runtime, UntypedKind, UntypedObject } from '@sdk/core';
-import { hasFinalizer, isResource, jsonEqual, messageOf, onAbort } from '@sdk/core/internal';
+import {
+  hasFinalizer,
+  isResource,
+  jsonEqual,
+  messageOf,
+  onAbort,
+  selectorMatcher,
+  updateObject,
+  withFinalizer,
+} from '@sdk/core/internal';
 import { EventRunner } from '../background/events.js';
 import { Workers } from '../background/workers.js';
 import { essenceOf } from '../change/essence.js';
+import { hasEntries } from '../change/state.js';
 import { matchesFilters } from '../define/filters.js';
 import { matches } from '../define/handler.js';
 import { mergeWithSiblings, type Registry } from '../define/registry.js';
 import { ownersFor } from '../delivery/courier.js';
 import { makesEntries, receiverKinds } from '../delivery/target.js';
 import { DEFAULT_CONCURRENCY, Engine } from './engine.js';
-import { removeEntries } from './outbox.js';
+import { removeEntries } from './entries.js';
+import type { Memory } from './memory.js';
 import { runProcessStep } from './process-steps.js';
 import { Round } from './round.js';
 
@@ -35,13 +46,18 @@ class HandlerController {
   readonly #objects: CachedKind<UntypedObject>;
   /** Whether a pass can be asked for without a change, and so must remember which change it last reconciled. */
   readonly #remembers: boolean;
+  /** Whether what one handler writes to the object can give another one work. */
+  readonly #chains: boolean;
 
   constructor(engine: Engine) {
     const { registry, runtime } = engine;
     const { kind, handlers } = registry;
     const receivers = receiverKinds(handlers);
     this.#engine = engine;
-    this.#remembers = engine.has('timer', 'daemon', 'event') || (engine.has('update') && engine.has('reconcile'));
+    this.#remembers = engine.has('timer', 'daemon', 'event');
+    this.#chains =
+      engine.has('update', 'timer', 'daemon') ||
+      handlers.some(({ options: { labels, annotations, when, field } }) => labels ?? annotations ?? when ?? field);
     const controller = runtime.control({
       name: registry.name,
       for: kind as UntypedKind,
@@ -86,7 +102,8 @@ class HandlerController {
 
   /** Only a `delete` handler and an entry in another object's status need one. Timers and daemons just stop. */
   #needsFinalizer(object: UntypedObject): boolean {
-    const { registry, finalizer } = this.#engine;
+    const { registry, finalizer, stateKey } = this.#engine;
+    if (hasEntries(object, stateKey)) return true;
     return registry.handlers.some((handler) => {
       if (handler.causes.includes('delete') && !handler.options.optional && matches(handler, object)) return true;
       const leavesEntry = handler.targets.some(
@@ -102,13 +119,18 @@ class HandlerController {
     const { object } = pass;
     const memory = engine.memoryOf(object);
     const syncWorkers = engine.has('timer', 'daemon') ? this.#workers.plan(pass, memory) : undefined;
-    await new Round(engine, memory, pass).reconcile();
-    // The controller is not woken by its own writes, but a patch may concern an update handler or a filter.
-    const patched = memory.outputs.length > 0 && engine.has('update', 'timer', 'daemon');
+    const round = new Round(engine, memory, pass);
+    await round.reconcile();
     pass.onFlushed((error) => {
       syncWorkers?.();
-      if (!error && patched && pass.object !== object) engine.wake(object.metadata);
-      this.#forgetIfSettled(object, error !== undefined);
+      // The controller is not woken by its own writes, but they may concern an update handler, a filter or the finalizer.
+      const again =
+        !error &&
+        pass.object !== object &&
+        ((round.changed && this.#chains) ||
+          hasEntries(object, engine.stateKey) !== hasEntries(pass.object, engine.stateKey));
+      if (again) engine.wake(object.metadata);
+      this.#forgetIfSettled(object, again || error !== undefined);
     });
   }
 
@@ -120,13 +142,13 @@ class HandlerController {
     await new Round(this.#engine, memory, pass).finalize();
   }
 
-  #forgetIfSettled(object: UntypedObject, failed: boolean): void {
+  #forgetIfSettled(object: UntypedObject, unfinished: boolean): void {
     const { memories } = this.#engine;
     const { uid } = object.metadata;
     // If the object went during the pass, its event has come and gone.
     if (this.#objects.get(object.metadata)?.metadata.uid !== uid && !this.#engine.has('event'))
       return this.#forget(object);
-    if (!failed && !this.#remembers && memories.get(uid)?.blank) memories.delete(uid);
+    if (!unfinished && !this.#remembers && memories.get(uid)?.blank) memories.delete(uid);
   }
 
   #onEvent({ type, object, old, initial }: CacheEvent<UntypedObject>): void {
@@ -134,7 +156,9 @@ class HandlerController {
     const { uid, deletionTimestamp } = object.metadata;
     if (initial && engine.has('resume')) engine.toResume.add(uid);
     if (type === 'deleted') engine.toResume.delete(uid);
-    const memory = engine.memories.get(uid);
+    // What seems deleted, yet has our finalizer and no deletion under way, may only have left the scope.
+    const left = type === 'deleted' && !deletionTimestamp && hasFinalizer(object, engine.finalizer);
+    const memory = left ? engine.memoryOf(object) : engine.memories.get(uid);
     if (!memory) return;
     if (old && memory.workers.size > 0 && !jsonEqual(essenceOf(old), essenceOf(object))) memory.changed = Date.now();
     if (type !== 'deleted' && !deletionTimestamp) return;
@@ -149,12 +173,30 @@ class HandlerController {
     if (!memory) return;
     engine.memories.delete(object.metadata.uid);
     this.#workers.stop(memory, DELETED);
-    // Entries are left here only if no finalizer of ours held the object.
-    if (memory.entries.size === 0) return;
-    removeEntries(object, engine, memory, false).catch((error: unknown) =>
+    const held = hasFinalizer(object, engine.finalizer) && !object.metadata.deletionTimestamp;
+    if (!held && memory.entries.size === 0) return;
+    (held ? this.#letGo(object, memory) : removeEntries(object, engine, memory, false)).catch((error: unknown) =>
       engine.runtime.log.warn(
-        `The entries of the deleted ${object.kind} ${object.metadata.name} were not removed: ${messageOf(error)}`,
+        `${object.kind} ${object.metadata.name} is no longer handled, and may have left entries or a finalizer: ${messageOf(error)}`,
       ),
     );
+  }
+
+  /** Takes back the entries and the finalizer of an object that has left the scope, as nobody else will. */
+  async #letGo(object: UntypedObject, memory: Memory): Promise<void> {
+    const engine = this.#engine;
+    const { client } = engine.runtime;
+    const { labelSelector = '', fieldSelector } = engine.registry.scope ?? {};
+    const kind = await client.resolve(engine.registry.kind);
+    const live = await client.find(kind, object.metadata);
+    const inScope = ({ metadata }: KubeObject): boolean =>
+      this.#objects.get(metadata) !== undefined || (!fieldSelector && selectorMatcher(labelSelector)(metadata.labels));
+    // It has come back, or gone to another shard; or a namesake has the entries now.
+    if (live && (live.metadata.uid !== object.metadata.uid || inScope(live))) return;
+    await removeEntries(object, engine, memory, true);
+    if (live)
+      await updateObject(client, kind, live, (each) =>
+        inScope(each) ? each : withFinalizer(each, engine.finalizer, false),
+      );
   }
 }
