@@ -47,7 +47,9 @@ function compileErrors(root: string, pages: ReadonlyMap<string, Page>): string[]
     getCurrentDirectory: () => root,
     getSourceFile(name, version, ...rest) {
       const block = modules.get(name);
-      return block ? ts.createSourceFile(name, block.code, version) : disk.getSourceFile(name, version, ...rest);
+      // The root's entry points exist only once it is packed, and they are the packages' own.
+      const code = block?.code.replaceAll("from 'opsdk/", "from '@sdk/");
+      return code !== undefined ? ts.createSourceFile(name, code, version) : disk.getSourceFile(name, version, ...rest);
     },
   });
   return [...modules].flatMap(([name, { file, line }]) => {

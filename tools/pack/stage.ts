@@ -53,7 +53,7 @@ function stagePackage(root: string, { folder, manifest }: Package, target: strin
 }
 
 /** A link to another part of the checkout would lead nowhere, so it becomes words. */
-export function withoutCheckoutLinks(readme: string): string {
+function withoutCheckoutLinks(readme: string): string {
   return readme.replace(/\[([^\]]+)\]\(\.\.\/\.\.\/([^)#]+)[^)]*\)/g, (_link, text: string, file: string) =>
     text.includes(file) ? `opsdk's \`${file}\`` : `${text} (opsdk's \`${file}\`)`,
   );

@@ -27,6 +27,8 @@ export interface EntryPoint {
   name: string;
   /** The path of its TypeScript file. */
   source: string;
+  /** The path of its built declarations. */
+  types: string;
 }
 
 export const SCOPE = '@sdk/';
@@ -49,9 +51,10 @@ export function packagesOf(root: string): Package[] {
 export function entryPointsOf(root: string): EntryPoint[] {
   return packagesOf(root).flatMap(({ folder, manifest }) =>
     Object.entries(manifest.exports ?? {}).flatMap(([subpath, target]) => {
-      const source = typeof target === 'object' && target[SOURCE_CONDITION];
-      if (!source || subpath.split('/').includes('internal')) return [];
-      return [{ name: manifest.name.slice(SCOPE.length) + subpath.slice(1), source: path.join(folder, source) }];
+      const { [SOURCE_CONDITION]: source, types } = typeof target === 'object' ? target : {};
+      if (!source || !types || subpath.split('/').includes('internal')) return [];
+      const name = manifest.name.slice(SCOPE.length) + subpath.slice(1);
+      return [{ name, source: path.join(folder, source), types: path.join(folder, types) }];
     }),
   );
 }
