@@ -1,5 +1,5 @@
 export { Instance, Operator, OperatorVersion } from './api/kinds.js';
-export type { InstanceObject, InstanceSpec, InstanceStatus, OperatorVersionObject } from './api/objects.js';
+export type { InstanceObject, OperatorVersionObject } from './api/objects.js';
 export { packages, type PackagesOptions } from './controller/extension.js';
 export { triggerPlan, uninstallInstance, updateInstance, upgradeInstance } from './manage/change.js';
 export type { Changed, ChangeOptions, UninstallOptions, UpdateOptions, UpgradeOptions } from './manage/change.js';
@@ -8,8 +8,8 @@ export { installPackage, type Installed, type InstallOptions } from './manage/in
 export type { Parameter } from './package/definition.js';
 export type { PackageContents } from './package/parse.js';
 export { ParameterError } from './parameters/error.js';
-export { parseAssignments, parseParameters, type ParameterValues } from './parameters/parse.js';
-export type { ExecutionStatus, PlanStatus } from './plan/status.js';
+export { parseParameters, type ParameterValues } from './parameters/parse.js';
+export type { PlanStatus } from './plan/status.js';
 export { renderPackage, type Rendered, type RenderOptions } from './render/plan.js';
 export { loadPackage, type SourceOptions } from './source/load.js';
 export { packPackage, type Packed, type PackOptions } from './source/pack.js';

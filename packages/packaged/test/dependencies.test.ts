@@ -3,8 +3,8 @@ import { eventually } from '@sdk/testing';
 import { it } from '@sdk/testing/vitest';
 import { expect } from 'vitest';
 import { indexRepository, Instance, instanceTrees, OperatorVersion, packPackage } from '../src/index.js';
-import { triggerPlan, uninstallInstance, updateInstance, upgradeInstance } from '../src/index.js';
-import { apply, child, configMap, job, serial, tempFolder, writePackages } from './fixture.js';
+import { triggerPlan, uninstallInstance, updateInstance, upgradeInstance, waitForInstance } from '../src/index.js';
+import { apply, child, configMap, done, job, serial, tempFolder, writePackages } from './fixture.js';
 import { install, installed, installOurCrds, planOf, serve, settle, stepIs } from './running.js';
 
 const worker = { tasks: { job: apply('job.yaml') }, templates: { 'job.yaml': job('work') } };
@@ -163,5 +163,29 @@ it('upgrades a child from a repository with its parent, and deletes the whole tr
 
   await uninstallInstance(client, 'it');
   await eventually(async () => !(await client.find(ConfigMap, 'db')), { timeout: 100_000 });
+  expect(await client.list(Instance, { namespace })).toEqual([]);
+});
+
+it("waits for the whole tree to go, and reports a grandchild's failed cleanup", async ({
+  client,
+  cluster,
+  namespace,
+}) => {
+  await cluster.simulate({ namespace }, 'fail');
+  await serve(client);
+  const { top } = writePackages({
+    top: { tasks: { mid: child('mid') } },
+    mid: { tasks: { leaf: child('leaf') } },
+    leaf: { ...worker, tasks: { ...worker.tasks, done }, plans: { deploy: ['done'], cleanup: ['job'] } },
+  });
+  await installed(client, top);
+  const instance = await uninstallInstance(client, 'it');
+  const gone = () => waitForInstance(client, instance, { until: 'deleted', timeout: '100s' });
+  await expect(gone()).rejects.toThrow('it: child it-mid-leaf: plan cleanup, step main/job is FATAL_ERROR');
+
+  // By now the instance in between is gone too.
+  await cluster.simulate({ namespace }, 'complete');
+  await triggerPlan(client, 'it-mid-leaf', 'cleanup');
+  await gone();
   expect(await client.list(Instance, { namespace })).toEqual([]);
 });

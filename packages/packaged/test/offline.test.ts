@@ -73,6 +73,7 @@ describe('verify', () => {
   it.each<[Sketch, string]>([
     [{ parameters: [{ name: 'A' }] }, 'nothing uses the parameter "A"'],
     [{ tasks: { done, spare: done }, plans: { deploy: ['done'] } }, 'no plan uses the task "spare"'],
+    [using(configMap('a').replace('ConfigMap', 'Configmap')), 'v1 has no kind "Configmap". Did you mean "ConfigMap"?'],
     [{ templates: { 'sub/a.yaml': '' } }, 'no task uses this template'],
     [{ plans: { upgrade: ['done'] }, parameters: [{ name: 'A', trigger: 'deploy' }] }, 'can only be upgraded to'],
     [
@@ -83,6 +84,23 @@ describe('verify', () => {
     const problems = await verifyPackage(writePackage(sketch));
     expect(problems.filter(({ severity }) => severity !== 'warning')).toEqual([]);
     expect(problems.map(formatProblem).join('\n')).toContain(message);
+  });
+
+  it('warns of a parameter that a child requires and does not get', async () => {
+    const { app } = writePackages({
+      app: { tasks: { db: child('db', { parameterFile: 'db.yaml' }) }, templates: { 'db.yaml': 'USER: a' } },
+      db: using(configMap('{{ .Params.USER }}', '{{ .Params.SIZE }}'), {
+        parameters: [{ name: 'USER' }, { name: 'SIZE' }],
+      }),
+    });
+    expect(await verifyPackage(app)).toMatchObject([
+      { severity: 'warning', path: ['tasks', 0], message: expect.stringContaining('requires the parameter "SIZE"') },
+    ]);
+  });
+
+  it('says what became of the map of tasks in early packages', async () => {
+    const path = tempFolder({ 'operator.yaml': 'name: app\nversion: 1.0.0\ntasks:\n  web: { resources: [a.yaml] }' });
+    expect(await report(path)).toContain('must be a list of {name, kind, spec}');
   });
 
   it('keeps the text of versions and defaults, and reads keys in any case', async () => {
@@ -99,6 +117,14 @@ describe('verify', () => {
 });
 
 describe('render', () => {
+  it('lets a later line of a parameterFile override an earlier one', async () => {
+    const { app } = writePackages({
+      app: { tasks: { db: child('db', { parameterFile: 'db.yaml' }) }, templates: { 'db.yaml': 'A: 1.0\nA: 2.0' } },
+      db: {},
+    });
+    expect((await renderPackage(app)).objects).toMatchObject([{ spec: { parameters: { A: '2.0' } } }]);
+  });
+
   it("adds KUDO's labels to objects and pod templates, and never to a selector", async () => {
     const { objects } = await renderPackage(writePackage(using(deployment('web'))), {
       instance: 'it',

@@ -17,6 +17,8 @@ export const ANNOTATION = {
   pipePod: 'kudo.dev/pipepod',
   /** On an object at cluster scope that was there before any instance applied it, and so outlives them. */
   adopted: 'kudo.dev/adopted',
+  /** On a child: the uids of the instances above it, with commas between. It outlasts the owners in between. */
+  ancestors: 'kudo.dev/ancestors',
   /** On an Instance: the generation whose change replaces a running plan at once. */
   force: 'kudo.dev/force-generation',
 } as const;

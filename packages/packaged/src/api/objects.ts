@@ -1,5 +1,5 @@
 import type { Condition, KubeObject, OwnerReference } from '@sdk/core';
-import { API_VERSION } from './names.js';
+import { ANNOTATION, API_VERSION } from './names.js';
 import type { Definition, Parameter, Plan, Release, Task } from '../package/definition.js';
 import { compact } from '../package/fields.js';
 import type { Values } from '../parameters/parse.js';
@@ -91,4 +91,11 @@ export function desiredOf({ spec }: { spec: InstanceSpec }): Desired {
 /** The reference to the Instance that owns an object: a child's parent, or the instance that applied it. */
 export function owningInstance({ metadata }: KubeObject): OwnerReference | undefined {
   return metadata.ownerReferences?.find(({ apiVersion, kind }) => apiVersion === API_VERSION && kind === 'Instance');
+}
+
+/** The uids of the instances above a child. Of one that KUDO made, only the parent is known. */
+export function ancestorsOf(instance: InstanceObject): string[] {
+  const parent = owningInstance(instance);
+  if (!parent) return [];
+  return [...new Set([...(instance.metadata.annotations?.[ANNOTATION.ancestors]?.split(',') ?? []), parent.uid])];
 }

@@ -1,4 +1,4 @@
-import { ApiError, InvalidError, ownerReference } from '@sdk/core';
+import { ApiError, getCondition, InvalidError, ownerReference } from '@sdk/core';
 import type { Manifest, UntypedObject } from '@sdk/core';
 import { applyIfChanged, groupKindOf, keyOf, mapConcurrently, valueAt } from '@sdk/core/internal';
 import { ConfigMap, Secret } from '@sdk/core/kinds';
@@ -25,6 +25,8 @@ export interface Running {
   plan: PlanStatus;
   /** The ConfigMaps and Secrets that any task of this pass applies, by `KIND/NAME`. */
   sources: ReadonlyMap<string, Manifest>;
+  /** The last state of each Job that was deleted during the run, by name. */
+  deletedJobs: ReadonlyMap<string, UntypedObject>;
 }
 
 export const describe = ({ kind, metadata }: Manifest | UntypedObject): string => `${kind} ${metadata.name}`;
@@ -102,10 +104,20 @@ async function judge(site: Site, object: UntypedObject): Promise<Outcome> {
   return { state: mayRecover ? 'error' : 'fatal', message: text };
 }
 
+/** The Job that this run made, if it has ended. `ttlSecondsAfterFinished` may delete it before its step is done. */
+function endedJob({ object, live }: Item, { plan, deletedJobs }: Running): UntypedObject | undefined {
+  const job = groupKindOf(object) === 'Job.batch' ? (live ?? deletedJobs.get(object.metadata.name ?? '')) : undefined;
+  if (!isApplied(job, plan)) return undefined;
+  const ended = ['Complete', 'Failed'].some((type) => getCondition(job, type)?.status === 'True');
+  return ended ? { ...job, metadata: { ...job.metadata, deletionTimestamp: undefined } } : undefined;
+}
+
 async function applyOne(site: Site, item: Item, running: Running): Promise<Outcome> {
   const { view, object, live, advice } = item;
   const rival = rivalOf(site, live);
   if (rival) return { state: 'error', message: `${describe(object)} belongs to the instance ${rival}` };
+  const ended = endedJob(item, running);
+  if (ended) return judge(site, ended);
   if (live?.metadata.deletionTimestamp) return { state: 'waiting', message: `${describe(object)} is being deleted` };
 
   let stored = live;

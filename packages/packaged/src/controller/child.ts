@@ -3,7 +3,7 @@ import type { MergePatch } from '@sdk/core';
 import { createMergePatch, CycleError } from '@sdk/core/internal';
 import { Instance } from '../api/kinds.js';
 import { ANNOTATION } from '../api/names.js';
-import { owningInstance, releaseOf } from '../api/objects.js';
+import { ancestorsOf, owningInstance, releaseOf } from '../api/objects.js';
 import type { InstanceObject, InstanceSpec } from '../api/objects.js';
 import { newest, releaseName } from '../package/version.js';
 import type { Wanted } from '../package/version.js';
@@ -100,10 +100,11 @@ export async function runChild(site: Site, work: ChildWork, { plan }: Running): 
     if (patch) child = await client.patch(Instance, name, patch);
   } else {
     const { labels } = instanceManifest(name, release.name, version, values).metadata;
+    const ancestors = [...ancestorsOf(site.instance), site.instance.metadata.uid].join(',');
     const metadata = {
       name,
       labels,
-      annotations: { [ANNOTATION.run]: run },
+      annotations: { [ANNOTATION.run]: run, [ANNOTATION.ancestors]: ancestors },
       ownerReferences: [ownerReference(site.instance)],
     };
     // Not by apply: of two parents that race for the name, one must lose.

@@ -1,5 +1,5 @@
 import type { CachedKind, Duration, Extension, KindName, Permission } from '@sdk/core';
-import { controllerPermissions, keyOf, toMillis } from '@sdk/core/internal';
+import { controllerPermissions, groupKindOf, keyOf, toMillis } from '@sdk/core/internal';
 import { ConfigMap, PersistentVolumeClaim, Pod, ReplicaSet, Secret, StorageClass } from '@sdk/core/kinds';
 import { createReaders, current, defineReader, jobCompleted } from '@sdk/status';
 import type { Reader, Readers } from '@sdk/status';
@@ -40,6 +40,9 @@ function permissionsFor(kinds: readonly KindName[]): Permission[] {
     ...[OperatorVersion, ReplicaSet].map((kind) => ({ kind, verbs: ['list', 'watch'] })),
     ...[Instance, ConfigMap, Secret, Pod, ...kinds].map((kind) => ({ kind, verbs: manage })),
     { kind: Pod, subresource: 'exec', verbs: ['get', 'create'] },
+    ...(kinds.some((kind) => groupKindOf(kind) === 'PersistentVolumeClaim')
+      ? [{ kind: StorageClass, verbs: ['get'] }]
+      : []),
   ];
 }
 
@@ -84,7 +87,7 @@ export function packages(options: PackagesOptions = {}): Extension {
           when: (instance): boolean => reconciler.needsCleanup(instance),
         },
       });
-      const watched = new Watched(controller);
+      const watched = new Watched(controller, (object): void => reconciler.deleted(object));
       const reconciler = new Reconciler({ readers, watched, instances, versions, claimants }, stuckAfter);
     },
   };

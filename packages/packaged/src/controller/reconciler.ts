@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { getCondition } from '@sdk/core';
-import type { Pass } from '@sdk/core';
-import { hasFinalizer, messageOf, withFinalizer } from '@sdk/core/internal';
+import type { Pass, UntypedObject } from '@sdk/core';
+import { groupKindOf, hasFinalizer, messageOf, withFinalizer } from '@sdk/core/internal';
 import { FINALIZER, PLAN } from '../api/names.js';
-import { definitionOf } from '../api/objects.js';
+import { definitionOf, owningInstance } from '../api/objects.js';
 import type { InstanceObject, InstanceStatus, OperatorVersionObject, Tracked } from '../api/objects.js';
 import { entryOf } from '../package/definition.js';
 import { ParameterError } from '../parameters/error.js';
@@ -67,6 +67,12 @@ export class Reconciler {
     this.#shared = shared;
     this.#stuckAfter = stuckAfter;
     shared.instances.subscribe(({ type, object }) => type === 'deleted' && this.#runners.delete(object.metadata.uid));
+  }
+
+  /** Takes note of an object that was deleted. */
+  deleted(object: UntypedObject): void {
+    if (groupKindOf(object) !== 'Job.batch') return;
+    this.#runners.get(owningInstance(object)?.uid ?? '')?.deletedJobs.set(object.metadata.name, object);
   }
 
   #templatesOf({ metadata: { namespace } }: InstanceObject, name: string | undefined): Templates | undefined {

@@ -1,5 +1,5 @@
 import { AlreadyExistsError, ConflictError, InputError } from '@sdk/core';
-import type { Manifest } from '@sdk/core';
+import type { Manifest, UntypedObject } from '@sdk/core';
 import { messageOf } from '@sdk/core/internal';
 import type { Run } from '../api/objects.js';
 import type { Plan } from '../package/definition.js';
@@ -42,12 +42,14 @@ function perform(site: Site, work: Work, running: Running): Promise<Outcome> | O
 }
 
 /**
- * Works on the tasks of one run. All that it remembers can be made again from the cluster: it is kept so that a task
- * which waits is not rendered at each event, and so that what a template draws at random stays the same meanwhile.
+ * Works on the tasks of one run. What it remembers may be lost at any time. It is kept so that a task which waits is
+ * not rendered at each event, what a template draws at random stays the same meanwhile, and a Job that ended and was
+ * deleted does not run again.
  */
 export class Runner {
   readonly uid: string;
   readonly templates: Templates;
+  readonly deletedJobs = new Map<string, UntypedObject>();
   readonly #scope: Scope;
   #rendered = new Map<string, Work>();
   #retries = 0;
@@ -88,7 +90,7 @@ export class Runner {
     const attempts: Attempt[] = [];
     // An attempt never waits for an object, so taking the tasks in turn still has all of them under way together.
     for (const [due, work] of works) {
-      const outcome = await this.#perform(site, work, { plan: status, sources });
+      const outcome = await this.#perform(site, work, { plan: status, sources, deletedJobs: this.deletedJobs });
       attempts.push({ ...due, outcome });
       if (outcome.state === 'fatal') break;
     }

@@ -27,9 +27,11 @@ function instanceOf({ metadata: { namespace, labels } }: KubeObject): { name: st
 /** One watch for each kind that packages use, started at first use and shared by all instances. */
 export class Watched {
   readonly #controller: RunningController<typeof Instance>;
+  readonly #onDeleted: (object: UntypedObject) => void;
   readonly #views = new Map<string, View>();
 
-  constructor(controller: RunningController<typeof Instance>) {
+  constructor(controller: RunningController<typeof Instance>, onDeleted: (object: UntypedObject) => void) {
+    this.#onDeleted = onDeleted;
     this.#controller = controller;
   }
 
@@ -49,6 +51,7 @@ export class Watched {
         const instance = instanceOf(object);
         return instance && keyOf(instance);
       });
+      objects.subscribe(({ type, object }) => type === 'deleted' && this.#onDeleted(object));
       this.#views.set(id, (view = { kind, objects, madeBy }));
     }
     await view.objects.whenSynced();

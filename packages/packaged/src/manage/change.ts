@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ConflictError, InputError } from '@sdk/core';
-import type { Client, MergePatch } from '@sdk/core';
-import { createMergePatch, didYouMean, ignoreNotFound } from '@sdk/core/internal';
+import type { Client, MergePatch, Problem } from '@sdk/core';
+import { createMergePatch, didYouMean, updateObject, withFinalizer } from '@sdk/core/internal';
 import { Instance, OperatorVersion } from '../api/kinds.js';
 import { ANNOTATION, FINALIZER } from '../api/names.js';
 import { definitionOf, desiredOf, owningInstance } from '../api/objects.js';
@@ -50,7 +50,7 @@ export async function getInstance(client: Client, name: string): Promise<Instanc
   });
 }
 
-export async function definitionFor(client: Client, instance: InstanceObject): Promise<Definition> {
+async function definitionFor(client: Client, instance: InstanceObject): Promise<Definition> {
   return definitionOf(await client.get(OperatorVersion, instance.spec.operatorVersion.name));
 }
 
@@ -141,10 +141,15 @@ export async function upgradeInstance(
   const operatorVersion = releaseName(contents);
   const warnings = await checkTree(client, tree, name);
   const declared = new Set(contents.parameters.map((parameter) => parameter.name));
+  let kept: Problem[] = [];
 
   const changed = await edit(client, name, options, async (instance) => {
-    const kept = Object.entries(merged(instance, contents, options)).filter(([key]) => declared.has(key));
-    const spec = { ...instance.spec, operatorVersion: { name: operatorVersion }, parameters: Object.fromEntries(kept) };
+    const values = Object.entries(merged(instance, contents, options)).filter(([key]) => declared.has(key));
+    const spec = {
+      ...instance.spec,
+      operatorVersion: { name: operatorVersion },
+      parameters: Object.fromEntries(values),
+    };
     if (instance.spec.operatorVersion.name === operatorVersion) {
       const message = `${name} is already at ${operatorVersion}. To run a plan again, trigger it.`;
       throw new InputError({ message });
@@ -158,10 +163,10 @@ export async function upgradeInstance(
         message: `${operatorVersion} is older than ${old.metadata.name}, and a downgrade was not allowed`,
       });
     }
-    await storeReleases(client, tree, options);
+    kept = await storeReleases(client, tree, options);
     return { spec, plan };
   });
-  return { ...changed, operatorVersion, warnings };
+  return { ...changed, operatorVersion, warnings: [...warnings, ...kept] };
 }
 
 /** Runs a plan from its start, whatever state it or the instance is in. */
@@ -201,16 +206,9 @@ export async function uninstallInstance(
     throw new InputError({ message: `${name} is a child of ${parent.name}. Uninstall the parent, or force it.` });
   }
   await client.delete(Instance, instance, { dryRun });
-  for (let attempt = 1; force && !dryRun; attempt++) {
-    const left = await client.find(Instance, name);
-    if (left?.metadata.uid !== instance.metadata.uid || !left.metadata.finalizers?.includes(FINALIZER.cleanup)) break;
-    const finalizers = left.metadata.finalizers.filter((finalizer) => finalizer !== FINALIZER.cleanup);
-    await client
-      .patch(Instance, name, { metadata: { resourceVersion: left.metadata.resourceVersion, finalizers } })
-      .catch(ignoreNotFound)
-      .catch((error: unknown) => {
-        if (!(error instanceof ConflictError) || attempt === MOST_ATTEMPTS) throw error;
-      });
+  const left = force && !dryRun ? await client.find(Instance, name) : undefined;
+  if (left?.metadata.uid === instance.metadata.uid) {
+    await updateObject(client, Instance, left, (latest) => withFinalizer(latest, FINALIZER.cleanup, false));
   }
   return instance;
 }

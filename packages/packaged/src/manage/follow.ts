@@ -1,9 +1,9 @@
 import { createCache } from '@sdk/core';
 import type { Client, Duration } from '@sdk/core';
-import { after, childController, formatDuration, onAbort, toMillis } from '@sdk/core/internal';
+import { after, childController, formatDuration, hasFinalizer, onAbort, toMillis } from '@sdk/core/internal';
 import { Instance } from '../api/kinds.js';
-import { PLAN } from '../api/names.js';
-import { owningInstance } from '../api/objects.js';
+import { FINALIZER, PLAN } from '../api/names.js';
+import { ancestorsOf, owningInstance } from '../api/objects.js';
 import type { InstanceObject } from '../api/objects.js';
 import { progressOf } from '../plan/conditions.js';
 import type { Progress } from '../plan/conditions.js';
@@ -78,9 +78,16 @@ export class PlanError extends Error {
   }
 }
 
+/** The instance of a tree that a failed cleanup plan keeps from going. */
+function failedCleanup(tree: InstanceTree): InstanceTree | undefined {
+  const { state, plan, instance, children } = tree;
+  if (state === 'failed' && plan?.name === PLAN.cleanup && hasFinalizer(instance, FINALIZER.cleanup)) return tree;
+  return children.map(failedCleanup).find(Boolean);
+}
+
 /**
- * Waits until an instance has completed the plan for its spec, or is gone. Give it the Instance that a change
- * returned: a status from before that change is then never taken for the answer.
+ * Waits until an instance has completed the plan for its spec, or is gone with all its children. Give it the Instance
+ * that a change returned: a status from before that change is then never taken for the answer.
  *
  * @throws {PlanError} if the plan fails, the change is refused, the instance is deleted, or the time runs out.
  */
@@ -95,6 +102,11 @@ export async function waitForInstance(
   const done = childController(options.signal);
   const instances = createCache(client, { namespaces: [namespace], signal: done.signal }).watch(Instance);
   const childrenOf = instances.index(parentOf);
+  const below = instances.index(ancestorsOf);
+  const hasLostParent = (child: InstanceObject): boolean => {
+    const owner = owningInstance(child);
+    return owner !== undefined && instances.get({ name: owner.name, namespace })?.metadata.uid !== owner.uid;
+  };
   let tree = treeOf(instance, () => []);
   try {
     await new Promise<void>((resolve, reject) => {
@@ -102,19 +114,33 @@ export async function waitForInstance(
       const look = (): void => {
         if (done.signal.aborted) return;
         const latest = instances.get({ name, namespace });
-        if (latest?.metadata.uid !== uid) return until === 'deleted' ? resolve() : fail('the instance was deleted');
-        if ((latest.metadata.generation ?? 0) < generation) return;
-        tree = treeOf(latest, childrenOf);
+        if (latest?.metadata.uid === uid) {
+          if ((latest.metadata.generation ?? 0) < generation) return;
+          tree = treeOf(latest, childrenOf);
+        } else {
+          if (until === 'complete') return fail('the instance was deleted');
+          const children = below(uid)
+            .filter(hasLostParent)
+            .map((child) => treeOf(child, childrenOf));
+          if (children.length === 0) return resolve();
+          const names = children.map((child) => child.instance.metadata.name).join(', ');
+          tree = { ...tree, state: 'running', message: `it is gone, and ${names} not yet`, plan: undefined, children };
+        }
         onProgress?.(tree);
-        if (until === 'complete' && tree.state === 'complete') resolve();
-        else if (tree.state === 'failed' && (until === 'complete' || tree.plan?.name === PLAN.cleanup))
-          fail(tree.message);
+        const stuck = until === 'deleted' ? failedCleanup(tree) : undefined;
+        if (stuck) fail(stuck === tree ? tree.message : `child ${stuck.instance.metadata.name}: ${stuck.message}`);
+        else if (until === 'complete' && tree.state === 'complete') resolve();
+        else if (until === 'complete' && tree.state === 'failed') fail(tree.message);
+      };
+      const timeOut = (waited: number): void => {
+        const hint = tree.instance.status?.observedGeneration === -1 ? '. Is `opsdk serve` running?' : '';
+        fail(`timed out after ${formatDuration(waited)}: ${tree.message}${hint}`);
       };
       onAbort(done.signal, reject);
       if (limit !== undefined)
         onAbort(
           done.signal,
-          after(limit, () => fail(`timed out after ${formatDuration(limit)}: ${tree.message}`)),
+          after(limit, () => timeOut(limit)),
         );
       instances
         .whenSynced()

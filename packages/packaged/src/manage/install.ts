@@ -102,7 +102,7 @@ export async function installPackage(
     // The server cannot try out writes to a namespace that does not exist yet.
     if (created && dryRun) return { operatorVersion, instance: undefined, warnings };
   }
-  await storeReleases(client, tree, options);
+  warnings.push(...(await storeReleases(client, tree, options)));
   const instance = skipInstance
     ? undefined
     : await client.create(Instance, manifest, { dryRun }).catch(explainMissingCrd);

@@ -3,12 +3,13 @@ import type { Client, Problem } from '@sdk/core';
 import { jsonEqual } from '@sdk/core/internal';
 import { Instance, Operator, OperatorVersion } from '../api/kinds.js';
 import { LABEL } from '../api/names.js';
-import { owningInstance, releaseOf, specOf } from '../api/objects.js';
+import { definitionOf, owningInstance, releaseOf, specOf } from '../api/objects.js';
 import type { InstanceObject, OperatorVersionObject } from '../api/objects.js';
 import { compareVersions, releaseName } from '../package/version.js';
 import { loadTree, packagesOf } from '../source/load.js';
 import type { SourceOptions, Tree } from '../source/load.js';
 import { claimsOf, refuseErrors, verifyTree } from '../verify/verify.js';
+import { isSameRelease } from './same-release.js';
 
 /** Where and how a command acts. */
 export interface TargetOptions {
@@ -74,10 +75,15 @@ export async function checkTree(
 // etcd takes 1.5 MiB by default, and the server adds a record of who owns each field.
 const MAX_STORED_SIZE = 1.25 * 2 ** 20;
 
-/** Creates the Operator and OperatorVersion of each package in a tree. Nothing is written unless all of them can be. */
-export async function storeReleases(client: Client, tree: Tree, { dryRun }: TargetOptions): Promise<void> {
+/**
+ * Creates the Operator and OperatorVersion of each package in a tree. Nothing is written unless all of them can be.
+ * One that an instance runs is never changed. Returns the warnings.
+ */
+export async function storeReleases(client: Client, tree: Tree, { dryRun }: TargetOptions): Promise<Problem[]> {
+  const warnings: Problem[] = [];
   const writes: (() => Promise<unknown>)[] = [];
-  for (const { contents, label } of packagesOf(tree)) {
+  for (const member of packagesOf(tree)) {
+    const { contents, label } = member;
     const name = releaseName(contents);
     const version = { metadata: { name, labels: { [LABEL.operator]: contents.name } }, spec: specOf(contents) };
     if (Buffer.byteLength(JSON.stringify(version)) > MAX_STORED_SIZE) {
@@ -90,7 +96,15 @@ export async function storeReleases(client: Client, tree: Tree, { dryRun }: Targ
     const user = users.find(({ spec, status }) =>
       [spec.operatorVersion.name, status?.run?.operatorVersion].includes(name),
     );
-    if (user) {
+    if (stored && user) {
+      const byKudo = stored.metadata.labels?.[LABEL.operator] === undefined;
+      if (isSameRelease(member, definitionOf(stored), { byKudo })) {
+        const pins = [...member.asked.keys()].map((index) => stored.spec.tasks?.[index]?.spec ?? {});
+        const names = pins.map((pin) => releaseName({ ...pin, name: pin.package ?? '' }));
+        const message = `${name} is in use, so the stored one is kept${names.length > 0 ? `, with ${names.join(', ')}` : ''}`;
+        warnings.push({ file: label, message, severity: 'warning' });
+        continue;
+      }
       const message = `${name} is installed with other contents, and ${user.metadata.name} runs it. Raise operatorVersion.`;
       throw new InputError({ file: label, message });
     }
@@ -107,4 +121,5 @@ export async function storeReleases(client: Client, tree: Tree, { dryRun }: Targ
     });
   }
   for (const write of writes) await write().catch(explainMissingCrd);
+  return warnings;
 }

@@ -1,3 +1,5 @@
+import { getField } from '@sdk/core/internal';
+
 /** Whether the phases of a plan, or the steps of a phase, run one after the other or together. */
 export type Strategy = 'serial' | 'parallel';
 
@@ -92,7 +94,7 @@ export interface Definition extends Release {
 
 /** Reads a map whose keys users chose, so that `constructor` is a key like any other. */
 export function entryOf<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
-  return map && Object.hasOwn(map, key) ? map[key] : undefined;
+  return getField(map, key) as T | undefined;
 }
 
 /** The templates that a task renders. */

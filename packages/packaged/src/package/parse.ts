@@ -1,5 +1,6 @@
 import { InputError } from '@sdk/core';
 import type { Problem } from '@sdk/core';
+import { isMap } from '@sdk/core/internal';
 import type { Path } from '@sdk/core/internal';
 import { decodeText, parseDocuments } from '@sdk/core/internal/input';
 import type { SourceDocument } from '@sdk/core/internal/input';
@@ -11,6 +12,9 @@ import { compact, Field } from './fields.js';
 export const OPERATOR_FILE = 'operator.yaml';
 export const PARAMS_FILE = 'params.yaml';
 export const TEMPLATES = 'templates/';
+
+const OLD_TASKS =
+  'must be a list of {name, kind, spec}. Early KUDO had a map here, and "delete: true" on a step for a Delete task.';
 
 /** Someone to ask about a package. */
 export interface Maintainer {
@@ -183,7 +187,8 @@ export function parsePackage(files: Files, label: string): ParsedPackage {
   checkApiVersion(operator.apiVersion);
   checkApiVersion(params.apiVersion);
 
-  const tasks = operator.tasks.items().map(readTask);
+  if (isMap(operator.tasks.value)) operator.tasks.report(OLD_TASKS);
+  const tasks = isMap(operator.tasks.value) ? [] : operator.tasks.items().map(readTask);
   const namespaceManifest = operator.namespaceManifest.text();
   // Before KUDO 0.10 the field was called `version`.
   const old = operator.operatorVersion.value === undefined ? operator.version.text() : undefined;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { ParameterError } from './error.js';
-import { parseAssignments, parseParameters, toValues } from './parse.js';
+import { parseParameters, toValues } from './parse.js';
 import { checkDeclared, checkValue, templateParameters } from './values.js';
 
 function errorOf(work: () => unknown): ParameterError {
@@ -69,11 +69,6 @@ describe('a parameter file', () => {
       { seed: 1 },
     );
   });
-});
-
-it('splits -p at the first equals sign', () => {
-  expect(parseAssignments(['A=b=c', 'B='])).toEqual({ A: 'b=c', B: '' });
-  expect(() => parseAssignments(['A'])).toThrow('expected NAME=VALUE');
 });
 
 it('gives templates text for all but maps and arrays', () => {

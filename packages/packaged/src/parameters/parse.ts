@@ -21,11 +21,17 @@ export function storedValue(document: SourceDocument, path: Path, value: unknown
  * @throws {InputError} if the text is not such a map; a {@link ParameterError} if some values cannot be stored.
  */
 export function parseParameters(input: string | Uint8Array, file = '<parameters>'): Values {
+  return readParameters(input, { file });
+}
+
+/** As {@link parseParameters}. With `duplicateKeys: 'last'` a later line overrides an earlier one. */
+export function readParameters(input: string | Uint8Array, options: { file: string; duplicateKeys?: 'last' }): Values {
+  const { file } = options;
   const values = new Map<string, string>();
   const problems: ParameterProblem[] = [];
   // YAML 1.2 keeps a parameter that is called `N` or `ON`. Inside a value, words mean what they do to Kubernetes.
   let asKubernetes: SourceDocument[] | undefined;
-  for (const [index, document] of parseDocuments(input, { file, version: '1.2' }).entries()) {
+  for (const [index, document] of parseDocuments(input, { ...options, version: '1.2' }).entries()) {
     if (!isMap(document.value)) {
       throw new InputError({ ...document.locate(), message: 'expected a map from parameter names to values' });
     }
@@ -41,13 +47,6 @@ export function parseParameters(input: string | Uint8Array, file = '<parameters>
   }
   if (problems.length > 0) throw new ParameterError(problems);
   return Object.fromEntries(values);
-}
-
-/** Reads `NAME=VALUE` pairs, as given to `-p`. The value is all that follows the first `=`, and may be empty. */
-export function parseAssignments(pairs: readonly string[]): Values {
-  const bad = pairs.filter((pair) => pair.indexOf('=') < 1);
-  if (bad.length > 0) throw new ParameterError(bad.map((pair) => ({ path: pair, message: 'expected NAME=VALUE' })));
-  return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf('=')), pair.slice(pair.indexOf('=') + 1)]));
 }
 
 /** Parameters as code gives them. Maps and arrays are stored as YAML, and anything else as its text. */

@@ -4,7 +4,7 @@ import { checkName } from '../api/names.js';
 import { entryOf } from '../package/definition.js';
 import type { PipeFile, Place, Task } from '../package/definition.js';
 import type { Wanted } from '../package/version.js';
-import { parseParameters } from '../parameters/parse.js';
+import { readParameters } from '../parameters/parse.js';
 import type { Values } from '../parameters/parse.js';
 import { parseBoolean } from '../parameters/values.js';
 import type { Outcome } from '../plan/step.js';
@@ -74,7 +74,10 @@ export function renderWork(scope: Scope, place: Place, task: Task): Work {
       const wrong = checkName(name);
       if (wrong) throw new InputError({ message: `the name of the child, ${name}, ${wrong}. Set instanceName.` });
       const file = spec.parameterFile;
-      const values = file ? parseParameters(scope.text(file), scope.outputOf(file)) : {};
+      // As in KUDO, a template may set a key and then set it again behind an `if`.
+      const values = file
+        ? readParameters(scope.text(file), { file: scope.outputOf(file), duplicateKeys: 'last' })
+        : {};
       const release = { name: spec.package ?? '', operatorVersion: spec.operatorVersion, appVersion: spec.appVersion };
       return { kind: 'child', name, release, values };
     }

@@ -35,6 +35,8 @@ export interface Tree extends ParsedPackage {
   children: Map<number, Tree>;
   /** The tasks, by index, that name their child by a path. */
   local: Map<number, string>;
+  /** What the tasks that name their child by its name asked for, before they were pinned. */
+  asked: Map<number, Wanted>;
 }
 
 export interface LoadOptions extends SourceOptions {
@@ -117,7 +119,14 @@ class Loader {
       throw new InputError({ file: location.label, message: `the tree has more than ${MAX_PACKAGES} packages` });
     }
 
-    const tree: Tree = { ...parsed, label: location.label, files, children: new Map(), local: new Map() };
+    const tree: Tree = {
+      ...parsed,
+      label: location.label,
+      files,
+      children: new Map(),
+      local: new Map(),
+      asked: new Map(),
+    };
     for (const [index, task] of parsed.contents.tasks.entries()) {
       if (task.kind === 'KudoOperator') await this.#resolve(tree, index, location, [...above, self]);
     }
@@ -143,7 +152,10 @@ class Loader {
       else if (isPath(reference)) {
         location = await from.neighbour(reference);
         tree.local.set(index, reference);
-      } else location = await this.#fromRepository(wanted);
+      } else {
+        location = await this.#fromRepository(wanted);
+        tree.asked.set(index, wanted);
+      }
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const message = `the dependency ${shown(reference)} cannot be loaded`;

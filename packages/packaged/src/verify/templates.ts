@@ -1,9 +1,9 @@
 import { InputError } from '@sdk/core';
-import type { Problem } from '@sdk/core';
-import { didYouMean } from '@sdk/core/internal';
-import { tasksOf } from '../package/definition.js';
+import type { Manifest, Problem } from '@sdk/core';
+import { builtInKinds, didYouMean, findBuiltInKind } from '@sdk/core/internal';
+import { entryOf, tasksOf } from '../package/definition.js';
 import type { Parameter, Place, Task } from '../package/definition.js';
-import { PARAMS_FILE } from '../package/parse.js';
+import { OPERATOR_FILE, PARAMS_FILE } from '../package/parse.js';
 import type { ParsedPackage } from '../package/parse.js';
 import { checkDeclared, needsValue } from '../parameters/values.js';
 import { adviceFor, modernize, removedApi } from '../removed-apis/catalog.js';
@@ -98,6 +98,16 @@ function sampleOf({ type, enum: choices }: Parameter): string {
   return choices?.[0] ?? (type === 'boolean' ? 'true' : type === 'integer' || type === 'number' ? '1' : 'sample');
 }
 
+/** A kind that is nearly one that Kubernetes has in that API. Any other may be a custom resource. */
+function misspelling(object: Manifest): string | undefined {
+  if (findBuiltInKind(object)) return undefined;
+  const kinds = builtInKinds()
+    .filter(({ apiVersion }) => apiVersion === object.apiVersion)
+    .map(({ kind }) => kind);
+  const hint = didYouMean(object.kind, kinds);
+  return hint ? `${object.apiVersion} has no kind "${object.kind}".${hint}` : undefined;
+}
+
 function renderOnce(tree: Tree, templates: Templates, fill: (parameter: Parameter) => string): Problem[] {
   const { contents } = tree;
   const values = Object.fromEntries(contents.parameters.filter(needsValue).map((p) => [p.name, fill(p)]));
@@ -117,15 +127,23 @@ function renderOnce(tree: Tree, templates: Templates, fill: (parameter: Paramete
       const warn = (message: string): number => problems.push({ file, message, severity: 'warning' });
       if (obstacle) warn(`${advice}. It cannot be moved there unchanged (${obstacle}), so its step will fail.`);
       else if (advice) warn(advice);
+      const misspelt = misspelling(object);
+      if (misspelt) warn(misspelt);
       if (place && !object.metadata.name) warn(`with the default parameters, the ${object.kind} has no name`);
     }
   };
-  const checkChild = (scope: Scope, place: Place, task: Task, child: Tree | undefined): void => {
+  const checkChild = (scope: Scope, place: Place, task: Task, index: number): void => {
+    const child = tree.children.get(index);
     const work = renderWork(scope, place, { ...task, spec: { ...task.spec, instanceName: 'child' } });
     if (work.kind !== 'child' || !child) return;
     const file = templates.fileOf(task.spec.parameterFile ?? '');
     for (const { path, message } of checkDeclared(child.contents.parameters, Object.keys(work.values))) {
       problems.push({ file, message: `the child's parameter "${path}" ${message}`, severity: 'warning' });
+    }
+    for (const { name } of child.contents.parameters.filter(needsValue)) {
+      if (entryOf(work.values, name)) continue;
+      const message = `the child requires the parameter "${name}", and with the default parameters gets no value for it`;
+      problems.push({ ...tree.locate(OPERATOR_FILE, ['tasks', index]), message, severity: 'warning' });
     }
   };
 
@@ -133,7 +151,7 @@ function renderOnce(tree: Tree, templates: Templates, fill: (parameter: Paramete
     const place = places.get(task) ?? { plan: 'plan', phase: 'phase', step: 'step' };
     const scope = scopeOf(place.plan);
     if (task.kind === 'KudoOperator') {
-      problems.push(...problemsOf(() => checkChild(scope, place, task, tree.children.get(index))));
+      problems.push(...problemsOf(() => checkChild(scope, place, task, index)));
     } else if (task.kind === 'Pipe') problems.push(...problemsOf(() => renderWork(scope, place, task)));
     else if (task.kind !== 'Dummy') {
       for (const template of (task.spec.resources ?? []).filter((name) => !rendered.has(name))) {

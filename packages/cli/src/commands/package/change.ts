@@ -1,4 +1,4 @@
-import type { Client } from '@sdk/core';
+import { controllerOf, type Client } from '@sdk/core';
 import { printable } from '@sdk/core/internal';
 import { installPackage, triggerPlan, uninstallInstance, updateInstance, upgradeInstance } from '@sdk/packaged';
 import type { InstanceObject } from '@sdk/packaged';
@@ -29,6 +29,13 @@ interface Flags extends ConnectionFlags, ParameterFlags, SourceFlags {
 
 function say(context: Context, flags: Flags, text: string): void {
   (flags.output ? context.note : context.print)(printable(text) + (flags.dryRun ? ' (dry run)' : ''));
+}
+
+function noteParent(context: Context, instance: InstanceObject): void {
+  const owner = controllerOf(instance);
+  if (owner?.kind !== 'Instance') return;
+  const message = `${instance.metadata.name} is a child of ${owner.name}, whose next plan may undo this change`;
+  noteProblems(context, [{ message, severity: 'warning' }]);
 }
 
 /** Says what was done, waits if asked to, and prints the Instance if asked to. */
@@ -76,6 +83,7 @@ export async function runUpdate(context: Context, flags: Flags, argument?: strin
   const parameters = await parametersOf(context, flags);
   const client = await connect(context, flags);
   const { instance, plan } = await updateInstance(client, name, { ...flags, parameters });
+  noteParent(context, instance);
   await conclude(context, client, flags, instance, plan ? `updated, which triggers plan ${plan}` : 'unchanged');
 }
 
@@ -88,6 +96,7 @@ export async function runUpgrade(
   const client = await connect(context, flags);
   const upgraded = await upgradeInstance(client, path, { ...flags, ...sourceOf(context, flags), parameters });
   noteProblems(context, upgraded.warnings);
+  noteParent(context, upgraded.instance);
   const trigger = upgraded.plan ? `, which triggers plan ${upgraded.plan}` : '';
   await conclude(context, client, flags, upgraded.instance, `moved to ${upgraded.operatorVersion}${trigger}`);
 }

@@ -52,6 +52,7 @@ it('verifies, lists parameters, renders, packs and indexes without a cluster', a
   expect([await size(), await size('-P', file), await size('-p', 'SIZE=3', '-P', file), await size('-P', '-')]).toEqual(
     ['1.10', '2.50', '3', '4'],
   );
+  expect(await size('-p', 'SIZE=a=b')).toBe('a=b');
   expect(await run('render', shop, '-p', 'SIZ=1')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('Did you mean "SIZE"?'),
@@ -89,6 +90,8 @@ it('takes a parent and its child through their whole life', async ({ client, nam
 
   expect((await run(['update', '-p', 'SIZE=1'])).code).toBe(2);
   expect((await run(['uninstall', '--instance', 'its'])).stderr).toContain('Did you mean "it"?');
+  expect((await run(['update', 'it-db', '-p', 'SIZE=9'])).stderr).toContain('it-db is a child of it');
+  expect((await run(['uninstall', 'it-db', '--force', '--wait'])).code).toBe(0);
   expect(await run(['uninstall', '--instance', 'it', '--wait'])).toMatchObject({
     code: 0,
     stdout: 'instance it deleted\n',
@@ -120,6 +123,7 @@ it('creates the namespace from its manifest, and gives up waiting at the timeout
     kubeconfig,
   ]);
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('timed out after 200ms') });
+  expect(result.stderr).toContain('Is `opsdk serve` running?');
   expect((await client.get({ apiVersion: 'v1', kind: 'Namespace' }, fresh)).metadata.labels).toMatchObject({
     of: 'app-instance',
   });

@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { createClient, type Client, type Problem } from '@sdk/core';
 import { formatProblem } from '@sdk/core/internal';
 import { readText } from '@sdk/core/internal/input';
-import { parseAssignments, parseParameters, type SourceOptions } from '@sdk/packaged';
+import { parseParameters, type SourceOptions } from '@sdk/packaged';
 import type { Context } from '../../frame/context.js';
 import { UsageError } from '../../frame/exit.js';
 import type { ConnectionFlags } from '../../frame/flags.js';
@@ -22,14 +22,16 @@ export interface ParameterFlags {
   parameterFile?: string[];
 }
 
+/** The value is all that follows the first `=`, and may be empty. */
+function assignment(pair: string): [string, string] {
+  const at = pair.indexOf('=');
+  if (at < 1) throw new UsageError(`-p ${pair}: expected NAME=VALUE`);
+  return [pair.slice(0, at), pair.slice(at + 1)];
+}
+
 /** The files in the order given, and then `-p`. */
 export async function parametersOf(context: Context, flags: ParameterFlags): Promise<Record<string, string>> {
-  let assigned: Record<string, string>;
-  try {
-    assigned = parseAssignments(flags.parameter ?? []);
-  } catch (error) {
-    throw new UsageError((error as Error).message, { cause: error });
-  }
+  const assigned = Object.fromEntries((flags.parameter ?? []).map(assignment));
   let values: Record<string, string> = {};
   for (const file of flags.parameterFile ?? []) {
     const read =

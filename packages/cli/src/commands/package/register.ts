@@ -133,7 +133,7 @@ function registerChanges(group: Command, plan: Command, runs: Runs): void {
   withFlags(
     group.command('uninstall'),
     instanceFlag(),
-    waitFlags('wait until the instance is gone'),
+    waitFlags('wait until the instance and its children are gone'),
     connectionFlags(),
     dryRunFlag(),
   )

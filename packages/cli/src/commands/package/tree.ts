@@ -1,9 +1,11 @@
 import type { Client } from '@sdk/core';
 import { waitForInstance } from '@sdk/packaged';
-import type { ExecutionStatus, InstanceObject, InstanceTree, PlanStatus, WaitOptions } from '@sdk/packaged';
+import type { InstanceObject, InstanceTree, PlanStatus, WaitOptions } from '@sdk/packaged';
 import type { Context } from '../../frame/context.js';
 import { liveTable } from '../../output/live-table.js';
 import { isTerminal, type Cell, type Color } from '../../output/table.js';
+
+type ExecutionStatus = PlanStatus['status'];
 
 export const HEADER = ['NAME', 'STATUS', 'MESSAGE'];
 
