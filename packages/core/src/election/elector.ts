@@ -179,7 +179,8 @@ export class Elector {
       const now = microTime(Date.now());
       const spec = { ...lease.spec, holderIdentity: '', leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
       try {
-        return void (await client.update(Lease, { ...lease, spec }));
+        await client.update(Lease, { ...lease, spec });
+        return;
       } catch (error) {
         if (!lostRace(error) || attempt === 3) throw error;
       }

@@ -48,7 +48,7 @@ export function createLogger({ level = 'info', format, destination = process.std
     { write: (line) => void destination.write(text ? formatLine(line, style) : line) },
   );
   // pino does not show a child's fields to the formatter. Children inherit this from their parent.
-  const child = root.child as (this: Logger, fields: object, ...rest: unknown[]) => Logger;
+  const { child } = root as { child: (this: Logger, fields: object, ...rest: unknown[]) => Logger };
   return Object.assign(root as Logger, {
     child(this: Logger, fields: object, ...rest: unknown[]) {
       return child.call(this, safeFields(fields), ...rest);

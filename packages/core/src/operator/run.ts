@@ -141,7 +141,10 @@ export class OperatorRun {
     const { webhooks } = settings;
     if (!extensions.some((each) => each.webhooks?.length) && convertedResources(extensions).length === 0)
       return undefined;
-    if (!webhooks) return void log.warn('The webhooks are not served. Set webhooks.address or OPSDK_WEBHOOKS_ADDRESS.');
+    if (!webhooks) {
+      log.warn('The webhooks are not served. Set webhooks.address or OPSDK_WEBHOOKS_ADDRESS.');
+      return undefined;
+    }
     const { serveWebhooks } = await import('../webhooks/serve.js');
     const reports = metrics && (await import('../metrics/webhooks.js')).webhookMetrics(metrics);
     const host = { cache: runtime.cache, log, ...reports };

@@ -93,7 +93,9 @@ describe('called by the API server', () => {
       validator({
         id: 'color',
         for: Widget,
-        validate: ({ spec, reject }) => void (spec.color === 'pink' && reject('spec.color', 'is out')),
+        validate({ spec, reject }) {
+          if (spec.color === 'pink') reject('spec.color', 'is out');
+        },
       }),
     );
     const warnings: string[] = [];
@@ -197,7 +199,17 @@ describe('called by the API server', () => {
 it('refuses what is not a review before any function sees it', async ({ client }) => {
   let calls = 0;
   const operator = testOperator({ client, webhooks: LOOPBACK });
-  await operator.use(validator({ id: 'v', for: ConfigMap, validate: () => void calls++ })).start();
+  await operator
+    .use(
+      validator({
+        id: 'v',
+        for: ConfigMap,
+        validate() {
+          calls++;
+        },
+      }),
+    )
+    .start();
   const url = `${operator.urls.webhooks}/validate--v1-configmap`;
   const options = { method: 'POST', rejectUnauthorized: false, headers: { 'content-type': 'application/json' } };
   const review = (request: object) =>

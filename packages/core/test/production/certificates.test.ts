@@ -12,7 +12,7 @@ import { atEnd, call, LOOPBACK, testOperator, unique, webhookPlace } from './ope
 function guarded(options: Partial<OperatorOptions>) {
   const { client } = options;
   const operator = testOperator({ namespaces: [client!.namespace], ...options });
-  atEnd(async () => void (await client!.delete(ValidatingWebhookConfiguration, configurationOf(operator))));
+  atEnd(() => client!.delete(ValidatingWebhookConfiguration, configurationOf(operator)));
   return operator.use(validator({ id: 'no', for: ConfigMap, validate: ({ reject }) => reject('data', 'was judged') }));
 }
 

@@ -14,7 +14,7 @@ it('converts both ways on a standby, while another replica leads', async ({ clie
     spec: { holderIdentity: 'other', leaseDurationSeconds: 3600 },
   });
   await operator.use(controller({ for: v2, reconcile() {} })).start();
-  atEnd(async () => void (await client.delete(CustomResourceDefinition, `endpoints.${v2.group}`)));
+  atEnd(() => client.delete(CustomResourceDefinition, `endpoints.${v2.group}`));
   expect(operator.state).toBe('standby');
 
   await client.create(v1, { metadata: { name: 'a', labels: { kept: 'yes' } }, spec: { hostPort: 'db:5432' } });
@@ -39,7 +39,7 @@ it('keeps the conversion of a CRD that it installs while it serves no webhooks',
   await testOperator({ ...options, webhooks: await webhookPlace() })
     .use(kinds)
     .start();
-  atEnd(async () => void (await client.delete(CustomResourceDefinition, `endpoints.${v2.group}`)));
+  atEnd(() => client.delete(CustomResourceDefinition, `endpoints.${v2.group}`));
   const conversion = async () => (await client.get(CustomResourceDefinition, `endpoints.${v2.group}`)).spec.conversion;
   const before = await conversion();
 
@@ -65,7 +65,7 @@ it('is ready before its caches are filled, as they may need its own conversion',
   });
   const held = proxy.inject({ type: 'hold' }, { match: { resource: 'endpoints', verb: 'list' } });
   const started = operator.start();
-  atEnd(async () => void (await client.delete(CustomResourceDefinition, `endpoints.${v2.group}`)));
+  atEnd(() => client.delete(CustomResourceDefinition, `endpoints.${v2.group}`));
   await eventually(() => held.hits > 0);
   expect([operator.state, (await call(`${operator.urls.probes}/readyz`)).code]).toEqual(['starting', 200]);
 

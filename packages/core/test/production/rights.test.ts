@@ -60,7 +60,7 @@ it('runs with every feature under its generated RBAC alone, without a 403', asyn
     await operator.start();
     return operator;
   });
-  atEnd(async () => void (await client.delete(CustomResourceDefinition, `endpoints.${v2.group}`)));
+  atEnd(() => client.delete(CustomResourceDefinition, `endpoints.${v2.group}`));
   const standby = equip(testOperator({ name, client: account.client, env, webhooks: LOOPBACK }));
   await standby.start();
 
