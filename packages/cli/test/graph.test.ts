@@ -68,6 +68,13 @@ describe('opsdk graph', () => {
     });
   });
 
+  it('takes --crds without a CRD for a mistake', async () => {
+    expect(await graph('validate -f good.yaml --crds -', { stdin: '' })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('no CustomResourceDefinition'),
+    });
+  });
+
   it('checks other kinds against --crds', async () => {
     const user = definition
       .replace('kind: Greeter', 'kind: User')
@@ -105,6 +112,7 @@ describe('opsdk graph', () => {
   it.each([
     [instance('{ times: 0 }'), 'account: ${string(1 / schema.spec.times)}: '],
     [instance('{ times: x }'), 'spec.times\n  must be an integer'],
+    [`${instance()}\n---\n${instance().replace('/v1', '/v2')}`, 'must be kro.run/v1'],
     [JSON.stringify(words), 'expected a Greeter of kro.run/v1'],
   ])('render prints nothing for %s', async (stdin, message) => {
     expect(await graph('render -f good.yaml --instance -', { stdin })).toEqual({
@@ -112,6 +120,13 @@ describe('opsdk graph', () => {
       stdout: '',
       stderr: expect.stringContaining(message),
     });
+  });
+
+  it('render warns of a key that is given twice, and takes its last value as kubectl does', async () => {
+    const stdin = instance('{ to: you, to: me }');
+    const { stdout, stderr } = await graph('render -f good.yaml --instance - --observed words.json -o json', { stdin });
+    expect(JSON.parse(stdout)[1].data).toEqual({ text: 'hi me' });
+    expect(stderr).toMatch(/^<stdin>:1:\d+\s+warning: duplicate key/);
   });
 
   it('diagram draws a tree on a terminal, and Mermaid elsewhere', async () => {

@@ -14,7 +14,12 @@ export function readFiles(
   flags: GraphFlags,
   paths: string[] = [],
 ): Promise<SourceDocument<Manifest>[]> {
-  return readManifests(paths, { recursive: flags.recursive, stdin: paths.includes('-') ? context.stdin : undefined });
+  return readManifests(paths, {
+    recursive: flags.recursive,
+    stdin: paths.includes('-') ? context.stdin : undefined,
+    // kubectl takes the last value, so such files are in use.
+    duplicateKeys: (warning) => context.note(new InputError(warning).message),
+  });
 }
 
 /** Compiles the definitions of `-f`. Those of `--crds` only lend their kinds. */
@@ -26,6 +31,8 @@ export async function loadDefinitions(
   const count = documents.filter(({ value }) => value.kind === 'ResourceGraphDefinition').length;
   if (count === 0) throw new Error(`There is no ResourceGraphDefinition in ${flags.filename.join(', ')}.`);
   const others = await readFiles(context, flags, flags.crds);
+  if (flags.crds && !others.some(({ value }) => /^(?:CustomResource|ResourceGraph)Definition$/.test(value.kind)))
+    throw new Error(`There is no CustomResourceDefinition or ResourceGraphDefinition in ${flags.crds.join(', ')}.`);
   const client = flags.offline ? undefined : await connect(context, flags);
   try {
     return { definitions: (await checkDefinitions([...documents, ...others], client)).slice(0, count), client };

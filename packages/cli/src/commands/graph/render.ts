@@ -1,5 +1,5 @@
 import { InputError, type Manifest } from '@sdk/core';
-import { printable } from '@sdk/core/internal';
+import { groupOf, printable } from '@sdk/core/internal';
 import { admitInstance, createObserver, renderGraph } from '@sdk/graph/internal';
 import type { Context } from '../../frame/context.js';
 import { type ExitCode, UsageError } from '../../frame/exit.js';
@@ -22,6 +22,9 @@ export async function runRender(context: Context, flags: RenderFlags): Promise<E
   const pairs = documents.flatMap((document) => {
     const { apiVersion, kind } = document.value;
     const graph = graphs.find((each) => each.kind.kind === kind && each.kind.apiVersion === apiVersion);
+    const namesake = graphs.find((each) => each.kind.kind === kind);
+    if (!graph && namesake && groupOf(apiVersion) === groupOf(namesake.kind.apiVersion))
+      throw new InputError({ ...document.locate(['apiVersion']), message: `must be ${namesake.kind.apiVersion}` });
     return graph ? [{ graph, document }] : [];
   });
   if (pairs.length === 0) {
