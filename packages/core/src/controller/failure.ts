@@ -19,6 +19,7 @@ export interface Failure {
 }
 
 const LONGEST_MESSAGE = 2000;
+const HALF_CHARACTER = /[\uD800-\uDBFF]$/;
 // The server refuses a condition with any other reason.
 const REASON = /^[A-Za-z]([\w,:]{0,126}\w)?$/;
 
@@ -26,15 +27,25 @@ const REASON = /^[A-Za-z]([\w,:]{0,126}\w)?$/;
 export function describeFailure(error: unknown, object: KubeObject, reason: string): Failure {
   const ours = error instanceof TemporaryError || error instanceof PermanentError;
   const secret = object.kind === 'Secret';
-  const message = secret ? secretRedactor(object)(messageOf(error)) : messageOf(error);
+  const message = secret ? secretRedactor(object)(textOf(error)) : textOf(error);
   return {
     reason: ours && error.reason && REASON.test(error.reason) ? error.reason : reason,
-    message: message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message,
+    message:
+      message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE).replace(HALF_CHARACTER, '')}…` : message,
     permanent: error instanceof PermanentError,
     expected: error instanceof TemporaryError,
     delay: error instanceof TemporaryError ? error.delay : undefined,
     bug: ours || secret || error instanceof ApiError || error instanceof ConnectionError ? undefined : error,
   };
+}
+
+/** Anything can be thrown, even a value that cannot be made into text. */
+function textOf(error: unknown): string {
+  try {
+    return String(messageOf(error) as unknown);
+  } catch {
+    return 'a value that is not an Error was thrown';
+  }
 }
 
 /** Sets `Ready` to False and, for a failure that will not pass, `Stalled` to True, which status readers take as Failed. */

@@ -1,4 +1,5 @@
-import { ConflictError, InvalidError } from '../client/errors.js';
+import { ApiError, ConflictError, InvalidError } from '../client/errors.js';
+import { ConnectionError } from '../connection/errors.js';
 import { keyOf } from '../resource/object.js';
 import { formatDuration } from '../time/duration.js';
 import { isResource } from './controller.js';
@@ -25,6 +26,7 @@ export interface History {
 
 // The first retries come within milliseconds. Reporting each would bury the log.
 const QUIET_BELOW = 2000;
+const LOOK_AGAIN = 30_000;
 
 /** Runs one pass from finalizer to status write, and says what the queue should do next. It never rejects. */
 export async function runPass(pass: ObjectPass, lifecycle: Lifecycle, history: History): Promise<Outcome> {
@@ -41,12 +43,14 @@ export async function runPass(pass: ObjectPass, lifecycle: Lifecycle, history: H
   const silent = (error: unknown): boolean =>
     pass.signal.aborted || (error instanceof ConflictError && history.failures < 3);
   try {
-    if (errors.length === 0 || !silent(errors[0])) keepConditions(pass, lifecycle, errors.map(describe)[0], history);
+    // A run that was told to stop may have returned early, so it cannot vouch for Ready either.
+    if (!silent(errors[0])) keepConditions(pass, lifecycle, errors.map(describe)[0], history);
     await pass.flush();
   } catch (error) {
     // If the write failed, even a permanent failure must run again, to be stored.
     errors.unshift(error);
-    if (error instanceof InvalidError) await reportUnwritable(pass, lifecycle, describe(error), history);
+    if (isAboutContent(error) && !pass.signal.aborted)
+      await reportUnwritable(pass, lifecycle, describe(error), history);
   }
   if (pass.gone) return { type: 'done' };
   if (errors.length === 0) return { type: 'done', requeueAfter: pass.requeueDelay };
@@ -80,6 +84,10 @@ async function reconcile(pass: ObjectPass, { options, finalizer }: Lifecycle): P
 }
 
 async function finalize(pass: ObjectPass, { options, finalizer }: Lifecycle): Promise<void> {
+  const releaseChildren = (): void => pass.edit((object) => withFinalizer(object, pass.children.finalizer, false));
+  // The garbage collector soon takes this finalizer off, so it cannot wait until `finalize` has succeeded.
+  const orphan = hasFinalizer(pass.object, 'orphan');
+  if (orphan) releaseChildren();
   const held = hasFinalizer(pass.object, finalizer);
   if (options.finalize && (held || options.finalizer?.optional)) {
     // A spec that is not valid must not block deletion, so it is passed on as it is.
@@ -90,9 +98,11 @@ async function finalize(pass: ObjectPass, { options, finalizer }: Lifecycle): Pr
   // This also frees objects from a finalizer that an earlier version of the operator added.
   if (held) pass.edit((object) => withFinalizer(object, finalizer, false));
 
-  if (!hasFinalizer(pass.object, pass.children.finalizer)) return;
-  const left = hasFinalizer(pass.object, 'orphan') ? [] : await pass.children.deleteRemote();
-  if (left.length === 0) return pass.edit((object) => withFinalizer(object, pass.children.finalizer, false));
+  if (orphan || !hasFinalizer(pass.object, pass.children.finalizer)) return;
+  const left = await pass.children.deleteRemote();
+  if (left.length === 0) return releaseChildren();
+  // The cache may never have seen such a child, and then no event tells of its end.
+  pass.requeueAfter(LOOK_AGAIN);
   const names = left.slice(0, 3).map(({ kind, metadata }) => `${kind} ${keyOf(metadata)}`);
   pass.event({
     reason: 'Deleting',
@@ -106,7 +116,8 @@ function keepConditions(
   failure: Failure | undefined,
   history: History,
 ): void {
-  const { conditions = isResource(pass.kind) && pass.kind.conditions } = options;
+  // Without the status in the cache, a write of the list would drop every other condition.
+  const { conditions = isResource(pass.kind) && pass.kind.conditions && !options.scope?.metadataOnly } = options;
   if (!(typeof conditions === 'function' ? conditions(pass.object) : conditions)) return;
   if (pass.object.metadata.deletionTimestamp && !failure) return;
   pass.patchStatus({ observedGeneration: pass.generation });
@@ -117,7 +128,12 @@ function keepConditions(
   if (!pass.touchedConditions.has('Stalled')) pass.removeCondition('Stalled');
 }
 
-/** The server refused the pass's own changes, such as a status of the wrong type. The conditions alone may still fit. */
+/** Whether a write failed for what it held, such as a status of the wrong type or an edit that throws. */
+function isAboutContent(error: unknown): boolean {
+  return error instanceof InvalidError || !(error instanceof ApiError || error instanceof ConnectionError);
+}
+
+/** The pass's own changes could not be stored. The conditions alone may still fit. */
 async function reportUnwritable(
   pass: ObjectPass,
   lifecycle: Lifecycle,

@@ -35,6 +35,14 @@ export function describePruned(paths: readonly Path[]): string {
   return `The server dropped ${shown.join(', ')}${more}: the kind's schema has no such field. Add it to the status schema, and update the CRD.`;
 }
 
+/** An edit that returned nothing would read as the wish to delete every field. */
+function applyEdit(object: UntypedObject, edit: Edit<UntypedObject>): UntypedObject {
+  const result = edit(object);
+  if (!isMap(result?.metadata))
+    throw new TypeError('The function given to edit() must return a changed copy of the object, and cannot be async.');
+  return result;
+}
+
 /** The one implementation of {@link Pass}. Its methods are fields, so that users can destructure them. */
 export class ObjectPass implements Pass<UntypedObject> {
   object: UntypedObject;
@@ -42,6 +50,8 @@ export class ObjectPass implements Pass<UntypedObject> {
   /** The generation that this pass acts on, even if a conflict brings a newer object. */
   generation: number | undefined;
   gone = false;
+  /** A write to the object failed, and so may or may not be stored. */
+  writeFailed = false;
   requeueDelay: number | undefined;
   finalizerKept = false;
   /** Set when the pass has ended, if it failed. */
@@ -125,7 +135,7 @@ export class ObjectPass implements Pass<UntypedObject> {
     this.#edits = [];
     const callbacks = this.#flushCallbacks.splice(0);
     try {
-      if (edits.length > 0) await this.write((object) => edits.reduce((result, edit) => edit(result), object));
+      if (edits.length > 0) await this.write((object) => edits.reduce(applyEdit, object));
     } catch (error) {
       for (const callback of callbacks) callback(error as Error);
       throw error;
@@ -148,7 +158,7 @@ export class ObjectPass implements Pass<UntypedObject> {
   async write(edit: Edit<UntypedObject>): Promise<void> {
     // One at a time, or children that are applied in parallel would conflict with each other over the finalizer.
     const written = this.#writing.then(() => this.#update(edit));
-    this.#writing = written.catch(() => undefined);
+    this.#writing = written.catch(() => (this.writeFailed = true));
     await written;
   }
 

@@ -7,8 +7,8 @@ import { getField, jsonEqual } from '../json/value.js';
 import type { Logger } from '../log/logger.js';
 import { operatorKey } from '../operator/name.js';
 import { ChildWatches } from '../ownership/child-watches.js';
-import { getCondition } from '../resource/conditions.js';
-import type { KindName, ObjectOf } from '../resource/kind.js';
+import { childrenFinalizer } from '../ownership/children.js';
+import { groupKindOf, type KindName, type ObjectOf } from '../resource/kind.js';
 import { keyOf, nameOf, type KubeObject, type ObjectName, type UntypedObject } from '../resource/object.js';
 import { childController, onAbort } from '../time/abort.js';
 import { toMillis } from '../time/duration.js';
@@ -19,6 +19,8 @@ import { runPass, type History, type Lifecycle } from './lifecycle.js';
 import { ObjectPass, type PassContext } from './object-pass.js';
 import type { Mapped, RunningController, UntypedControllerOptions, Watch } from './options.js';
 import { Queue, type Outcome, type Priority } from './queue.js';
+import { ReadyWrites } from './ready-writes.js';
+import { hasFinalizer } from './update.js';
 
 /** What a controller gets from its operator. */
 export interface ControllerHost {
@@ -36,6 +38,8 @@ export interface ControllerHost {
 interface Running {
   written: Set<string>;
   held: CacheEvent<KubeObject>[];
+  /** It met a conflict, so its writes may stand on another's change, and a relist reports the two as one event. */
+  raced: boolean;
 }
 
 const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid}/${metadata.resourceVersion}`;
@@ -43,6 +47,8 @@ const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid}/${metad
 /** Joins watches, queue and passes: it decides which events start a pass, and for which object. */
 export class ControllerRunner implements RunningController {
   readonly name: string;
+  /** Its name and kind, which together decide whose finalizer and children are whose. */
+  readonly identity: string;
   readonly objects: CachedKind<UntypedObject>;
   readonly #host: ControllerHost;
   readonly #queue: Queue;
@@ -53,16 +59,16 @@ export class ControllerRunner implements RunningController {
   readonly #stopping: AbortController;
   readonly #stopped = new AbortController();
   readonly #running = new Map<string, Running>();
-  readonly #notReadyElsewhere = new Set<string>();
+  readonly #readyWrites = new ReadyWrites();
   readonly #writerPrefix = `${Math.random()} `;
   /** For the keys with a change that no pass has dealt with yet. */
   readonly #lastChange = new Map<string, number>();
   #changes = 0;
-  #working = false;
 
   constructor(host: ControllerHost, options: UntypedControllerOptions) {
     const { concurrency = 16, resync = '10h' } = options;
     this.name = controllerName(options);
+    this.identity = `${groupKindOf(options.for)} named "${this.name}"`;
     if (!Number.isInteger(concurrency) || concurrency < 1)
       throw new RangeError(`${this.name}: concurrency must be a whole number of 1 or more`);
     const resyncEvery = toMillis(resync, 'resync');
@@ -94,9 +100,13 @@ export class ControllerRunner implements RunningController {
       ...childWatches.standing.map(({ view }) => view),
       ...(options.watches ?? []).map((each) => this.watch(each)),
     ];
+    const finalizers = [this.#lifecycle.finalizer, childrenFinalizer(host.name, this.name)];
     this.objects.subscribe((event) => {
-      if (options.filter?.(event) ?? true) this.#wake(keyOf(event.object.metadata), event);
-      else if (event.type === 'deleted') this.#notReadyElsewhere.delete(keyOf(event.object.metadata));
+      const { object } = event;
+      if (event.type === 'deleted') this.#readyWrites.forget(object);
+      // No filter may keep an object from being released.
+      const held = object.metadata.deletionTimestamp && finalizers.some((name) => hasFinalizer(object, name));
+      if (held || (options.filter?.(event) ?? true)) this.#wake(keyOf(object.metadata), event);
     });
     if (resyncEvery > 0) this.#resyncEvery(resyncEvery);
   }
@@ -114,10 +124,7 @@ export class ControllerRunner implements RunningController {
   /** Lets passes run, as soon as the watches are filled. */
   work(): void {
     const { signal } = this.#stopping;
-    const start = (): void => {
-      this.#working = true;
-      this.#queue.start();
-    };
+    const start = (): void => this.#queue.start();
     // The only rejection is our own stop.
     Promise.all(this.#views.map((view) => view.whenSynced({ signal, patient: true }))).then(start, () => undefined);
   }
@@ -135,12 +142,21 @@ export class ControllerRunner implements RunningController {
     const until = signal ? childController(signal, this.#stopped.signal).signal : this.#stopped.signal;
     const view = this.#host.cache.watch(kind, { ...scope, signal: until });
     view.subscribe((event) => {
-      const states = event.old ? [event.old, event.object] : [event.object];
-      const { namespace } = event.object.metadata;
-      const keys = states
-        .flatMap((state) => namesOf(map(state, this.objects)))
-        .map((name) => this.#keyOf(name, namespace));
-      for (const key of new Set(keys)) this.#wake(key, event);
+      const keys = new Set<string>();
+      const collect = (state: ObjectOf<Watched>): void => {
+        for (const name of namesOf(map(state, this.objects))) keys.add(this.#keyOf(name, state.metadata.namespace));
+      };
+      // A malformed state may make `map` throw. The change that breaks or mends it still matters to the other state's keys.
+      const errors = [event.old, event.object].flatMap((state) => {
+        try {
+          if (state) collect(state);
+          return [];
+        } catch (error) {
+          return state === event.object ? [error] : [];
+        }
+      });
+      for (const key of keys) this.#wake(key, event);
+      if (errors.length > 0) throw errors[0];
     });
     return view;
   }
@@ -162,16 +178,13 @@ export class ControllerRunner implements RunningController {
   }
 
   #admit(key: string, { type, object, old, initial }: CacheEvent<KubeObject>, own: boolean): void {
-    const itself =
-      object.kind === this.objects.kind?.kind &&
-      object.apiVersion === this.objects.kind.apiVersion &&
-      keyOf(object.metadata) === key;
-    if (itself) this.#noteReady(key, type === 'deleted' ? undefined : old, object, own);
     // A new spec needs a pass whoever wrote it, or observedGeneration would stay behind.
     const newSpec =
-      itself &&
       old &&
       old.metadata.generation !== object.metadata.generation &&
+      object.kind === this.objects.kind?.kind &&
+      object.apiVersion === this.objects.kind.apiVersion &&
+      keyOf(object.metadata) === key &&
       !jsonEqual(getField(old, 'spec'), getField(object, 'spec'));
     if (!own || type === 'deleted' || newSpec) this.#changed(key, initial ? 'low' : 'normal');
   }
@@ -181,14 +194,6 @@ export class ControllerRunner implements RunningController {
     this.#queue.add(key, priority);
   }
 
-  #noteReady(key: string, old: KubeObject | undefined, object: KubeObject, own: boolean): void {
-    if (!old || old.metadata.generation !== object.metadata.generation) return void this.#notReadyElsewhere.delete(key);
-    const ready = getCondition(object, 'Ready');
-    if (jsonEqual(ready, getCondition(old, 'Ready'))) return;
-    if (this.#working && !own && ready && ready.status !== 'True') this.#notReadyElsewhere.add(key);
-    else this.#notReadyElsewhere.delete(key);
-  }
-
   async #run(key: string, failures: number): Promise<Outcome> {
     const { kind } = this.objects;
     const object = this.objects.get(nameOf(key));
@@ -196,24 +201,29 @@ export class ControllerRunner implements RunningController {
     this.#lastChange.delete(key);
     if (!kind || !object) return { type: 'done' };
 
-    const running: Running = { written: new Set(), held: [] };
+    const running: Running = { written: new Set(), held: [], raced: false };
     const onWrite = (write: Write): void => {
       const own = write.type === 'stored' && write.changed && this.#running.get(key) === running;
       if (own) running.written.add(versionOf(write.object));
       this.#host.cache.record(write, own ? this.#writerPrefix + key : undefined);
     };
-    const client = this.#host.client.with({ namespace: object.metadata.namespace, onWrite });
-    const history = { failures, notReadyElsewhere: this.#notReadyElsewhere.has(key) };
+    const onResponse = (_method: string, code: number | undefined): void => void (running.raced ||= code === 409);
+    const client = this.#host.client.with({ namespace: object.metadata.namespace, onWrite, onResponse });
+    const history = { failures, notReadyElsewhere: this.#readyWrites.overruled(object) };
+    const pass = new ObjectPass(this.#context, kind, object, client, lastChange);
     this.#running.set(key, running);
-    const outcome = await this.#runWrapped(new ObjectPass(this.#context, kind, object, client, lastChange), history, 0);
+    const outcome = await this.#runWrapped(pass, history, 0);
     this.#running.delete(key);
+    if (pass.writeFailed) this.#readyWrites.forget(object);
+    else if (
+      pass.touchedConditions.has('Ready') &&
+      this.objects.get(object.metadata)?.metadata.uid === object.metadata.uid
+    )
+      this.#readyWrites.note(object, pass.object);
     if (outcome.type === 'retry' && !this.#lastChange.has(key)) this.#lastChange.set(key, lastChange);
     for (const event of running.held) {
-      this.#admit(
-        key,
-        event,
-        running.written.has(versionOf(event.object)) || event.writer === this.#writerPrefix + key,
-      );
+      const written = !running.raced && running.written.has(versionOf(event.object));
+      this.#admit(key, event, written || event.writer === this.#writerPrefix + key);
     }
     return outcome;
   }

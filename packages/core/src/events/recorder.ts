@@ -60,7 +60,7 @@ class TokenBucket {
   }
 
   take(now: number): boolean {
-    this.#tokens = Math.min(this.burst, this.#tokens + (now - this.#filled) / this.refillEvery);
+    this.#tokens = Math.min(this.burst, this.#tokens + Math.max(now - this.#filled, 0) / this.refillEvery);
     this.#filled = now;
     if (this.#tokens < 1) return false;
     this.#tokens--;
@@ -71,11 +71,12 @@ class TokenBucket {
 const SERIES_WINDOW = 6 * 60_000;
 const COUNT_EVERY = 60_000;
 const MOST_REMEMBERED = 4096;
+const MOST_WAITING = 1000;
 const LONGEST_NOTE = 1024;
 
 /**
  * A repeat within six minutes raises the count of the first Event: at once for the second, then at most once a
- * minute. Each object may have 25 new Events and then one every 5 minutes; the operator 500 writes and then 10 a second.
+ * minute. Each object may have 25 new Events of a type and then one every 5 minutes; the operator 500 writes and then 10 a second.
  */
 export class SeriesRecorder implements EventRecorder {
   readonly #client: Client;
@@ -85,6 +86,7 @@ export class SeriesRecorder implements EventRecorder {
   readonly #perObject = new Map<string, TokenBucket>();
   readonly #overall = new TokenBucket(500, 100);
   #sending = Promise.resolve();
+  #waiting = 0;
   #timer: NodeJS.Timeout | undefined;
   #warned = false;
 
@@ -102,11 +104,9 @@ export class SeriesRecorder implements EventRecorder {
     const now = Date.now();
     let series = this.#series.get(key);
     if (!series || now - series.lastSeen > SERIES_WINDOW) {
-      const bucket = remember(
-        this.#perObject,
-        metadata.uid,
-        this.#perObject.get(metadata.uid) ?? new TokenBucket(25, 300_000),
-      );
+      // By type, so that routine Events cannot use up the room for a warning.
+      const source = `${metadata.uid} ${type}`;
+      const bucket = remember(this.#perObject, source, this.#perObject.get(source) ?? new TokenBucket(25, 300_000));
       if (!bucket.take(now)) return;
       const { name, namespace, uid } = metadata;
       const stem =
@@ -144,10 +144,14 @@ export class SeriesRecorder implements EventRecorder {
   }
 
   #send(series: Series): void {
-    if (!this.#overall.take(Date.now())) return;
+    if (this.#waiting >= MOST_WAITING || !this.#overall.take(Date.now())) return;
+    this.#waiting++;
     series.lastSent = Date.now();
     // One at a time: Events must not compete with the real work for the server.
-    this.#sending = this.#sending.then(() => this.#write(series).catch((error: unknown) => this.#failed(error)));
+    this.#sending = this.#sending
+      .then(() => this.#write(series))
+      .catch((error: unknown) => this.#failed(error))
+      .finally(() => this.#waiting--);
   }
 
   async #write(series: Series): Promise<void> {

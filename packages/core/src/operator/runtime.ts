@@ -85,6 +85,11 @@ export class OperatorRuntime implements Runtime {
   control<K extends KindName>(options: ControllerOptions<K>): RunningController<K> {
     this.signal.throwIfAborted();
     const runner = new ControllerRunner(this.#host, this.#inShard(options as unknown as UntypedControllerOptions));
+    // They would remove each other's finalizer and prune each other's children. Later on, one may replace another.
+    if (!this.#prepared && [...this.#controllers].some(({ identity }) => identity === runner.identity)) {
+      void runner.stop();
+      throw new TypeError(`There are two controllers of ${runner.identity}. Give one a "name" of its own.`);
+    }
     this.#controllers.add(runner);
     onAbort(runner.stopped, () => this.#controllers.delete(runner));
     if (this.#prepared) for (const view of runner.views) this.#reportTrouble(view, runner.stopped);

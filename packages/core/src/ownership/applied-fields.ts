@@ -36,22 +36,38 @@ export function stillApplied(desired: JsonMap, live: KubeObject, manager: string
   const tracked = { ...body, metadata: { labels, annotations, finalizers, ownerReferences } };
   // An aggregated API may keep no managed fields at all.
   const untracked = hidden === undefined && !live.metadata.managedFields;
-  return untracked ? contains(tracked, live) : owns(tracked, getField(managers, manager));
+  return untracked ? contains(tracked, live) : owns(tracked, getField(managers, manager), live);
 }
 
 /** `fields` is a node of the FieldsV1 format: `f:NAME` for a field, `k:KEY` and `v:VALUE` for list items, `{}` for a leaf. */
-function owns(desired: unknown, fields: unknown): boolean {
+function owns(desired: unknown, fields: unknown, live: unknown): boolean {
   if (desired === undefined || desired === null) return true;
   const keys = isMap(fields) ? Object.keys(fields) : undefined;
-  if (keys?.length === 0) return true;
-  if (isMap(desired)) return Object.entries(desired).every(([key, value]) => owns(value, getField(fields, `f:${key}`)));
-  if (!Array.isArray(desired)) return keys !== undefined;
+  if (isMap(desired)) {
+    // A map is a leaf if it is atomic, but also once every field in it has been taken from us.
+    if (keys?.length === 0) return contains(desired, live);
+    // An empty map has no field to lose, and can mean a lot: a selector for all Pods.
+    if (!keys && Object.keys(desired).length === 0) return jsonEqual(desired, live);
+    return Object.entries(desired).every(([key, value]) =>
+      owns(value, getField(fields, `f:${key}`), getField(live, key)),
+    );
+  }
+  if (!Array.isArray(desired) || keys?.length === 0) return keys !== undefined;
+  const present: unknown[] = Array.isArray(live) ? live : [];
+  if (desired.length === 0) return present.length === 0;
   const items = (keys ?? [])
     .filter((key) => key !== '.')
     .map((key) => ({ key, id: JSON.parse(key.slice(2)) as unknown }));
   return desired.every((item) =>
     items.some(({ key, id }) =>
-      key.startsWith('v:') ? jsonEqual(id, item) : hasKey(item, id) && owns(item, getField(fields, key)),
+      key.startsWith('v:')
+        ? jsonEqual(id, item)
+        : hasKey(item, id) &&
+          owns(
+            item,
+            getField(fields, key),
+            present.find((each) => hasKey(each, id)),
+          ),
     ),
   );
 }
@@ -64,7 +80,8 @@ function hasKey(item: unknown, key: unknown): boolean {
 function contains(desired: unknown, live: unknown): boolean {
   if (desired === undefined || desired === null) return true;
   if (isMap(desired)) return Object.entries(desired).every(([key, value]) => contains(value, getField(live, key)));
-  if (!Array.isArray(desired)) return desired === live;
+  // Built-in kinds leave out `false`, 0 and the empty text.
+  if (!Array.isArray(desired)) return desired === live || (!desired && live === undefined);
   const items: unknown[] = Array.isArray(live) ? live : [];
   return items.length === desired.length && desired.every((item, i) => contains(item, items[i]));
 }

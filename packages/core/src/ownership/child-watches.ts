@@ -32,6 +32,7 @@ export class ChildWatches {
   readonly #views = new Map<string, ChildView>();
   /** Children that were stripped of every mark of their owner, as `kubectl replace` does: the owner's key, by uid. */
   readonly #strays = new Map<string, string>();
+  readonly #creating = new Map<string, Promise<unknown>>();
 
   constructor(dependencies: Dependencies, owns: readonly KindName[]) {
     this.#dependencies = dependencies;
@@ -46,9 +47,14 @@ export class ChildWatches {
     return [...this.#kinds.values()].map((kind) => this.viewOf(kind, undefined));
   }
 
+  /** The cache's own namespaces; undefined for all. */
+  get namespaces(): readonly string[] | undefined {
+    return this.#dependencies.cache.namespaces;
+  }
+
   /** Whether the cache's own namespaces include this one. Undefined is the cluster scope. */
   covers(namespace: string | undefined): boolean {
-    return namespace === undefined || (this.#dependencies.cache.namespaces?.includes(namespace) ?? true);
+    return namespace === undefined || (this.namespaces?.includes(namespace) ?? true);
   }
 
   kindNamed(groupKind: string): KindName | undefined {
@@ -90,6 +96,17 @@ export class ChildWatches {
   /** Whether this object was a child of that owner until someone stripped its marks. */
   strayedFrom(child: KubeObject, owner: KubeObject): boolean {
     return this.#strays.get(child.metadata.uid) === keyOf(owner.metadata);
+  }
+
+  /** Runs the creations of one child in turn, so that of two owners who want its name, the second sees the first's. */
+  async inTurn<T>(id: string, create: () => Promise<T>): Promise<T> {
+    const mine = this.#creating.get(id)?.then(create, create) ?? create();
+    this.#creating.set(id, mine);
+    try {
+      return await mine;
+    } finally {
+      if (this.#creating.get(id) === mine) this.#creating.delete(id);
+    }
   }
 
   #onEvent(event: CacheEvent<KubeObject>): void {

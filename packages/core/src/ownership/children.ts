@@ -5,7 +5,14 @@ import { withFinalizer, type Edit } from '../controller/update.js';
 import { getField } from '../json/value.js';
 import { operatorKey } from '../operator/name.js';
 import { groupKindOf, isKind, type InputOf, type Kind, type KindName, type ObjectOf } from '../resource/kind.js';
-import { keyOf, type KubeObject, type Manifest, type ObjectName, type UntypedObject } from '../resource/object.js';
+import {
+  keyOf,
+  type KubeObject,
+  type Manifest,
+  type MetadataInput,
+  type ObjectName,
+  type UntypedObject,
+} from '../resource/object.js';
 import { mapConcurrently } from '../time/concurrency.js';
 import { applyIfChanged } from './apply.js';
 import { OWNER, parseMark, type ChildView, type ChildWatches } from './child-watches.js';
@@ -50,13 +57,20 @@ interface OwnerPass {
 
 /** On a child that cannot have an owner reference. */
 const OWNER_UID = 'opsdk.dev/owner-uid';
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const DELETES_AT_ONCE = 16;
 
-/** On an owner: `Kind.group/namespace` for children outside the watched namespaces, so that a restart finds them. */
+/**
+ * On an owner, so that a restart and a deletion find its children elsewhere: `Kind.group/namespace` for those outside
+ * the watched namespaces, and `Kind.group/` for the others.
+ */
 const scopesAnnotation = (operator: string): string => operatorKey(operator, 'child-scopes');
 
+/** On an owner while it may have children that no owner reference covers. */
+export const childrenFinalizer = (operator: string, controller: string): string =>
+  operatorKey(operator, `${controller}-children`);
+
 export class ChildSet implements Children {
-  /** On an owner while it may have children that no owner reference covers. */
   readonly finalizer: string;
   readonly #pass: OwnerPass;
   readonly #watches: ChildWatches;
@@ -75,7 +89,7 @@ export class ChildSet implements Children {
     this.#operator = operator;
     this.#prefix = `${operator}/${controller}/`;
     this.#set = this.#prefix + id;
-    this.finalizer = operatorKey(operator, `${controller}-children`);
+    this.finalizer = childrenFinalizer(operator, controller);
   }
 
   apply = async <K extends KindName>(
@@ -83,30 +97,11 @@ export class ChildSet implements Children {
     child: InputOf<K>,
     options: { adopt?: boolean | undefined } = {},
   ): Promise<ObjectOf<K>> => {
-    const { client, object: owner } = this.#pass;
-    const { kind, place, view, id } = await this.#locate(name, child);
-    this.#wanted.add(id);
-    const live = view.get(place);
-    if (live) this.#checkClaim(live, options.adopt ?? false);
-
-    const remote = owner.metadata.namespace !== undefined && place.namespace !== owner.metadata.namespace;
-    if (remote || !this.#watches.covers(place.namespace)) await this.#recordOnOwner(kind, place.namespace, remote);
-    const { labels, annotations, ownerReferences = [], ...metadata } = child.metadata;
-    const others = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
-    const mark = JSON.stringify({ kind: groupKindOf(owner), key: keyOf(owner.metadata), set: this.#set });
-    const desired: Manifest = {
-      ...(child as object),
-      apiVersion: kind.apiVersion,
-      kind: kind.kind,
-      metadata: {
-        ...metadata,
-        ...place,
-        labels: remote ? { ...labels, [OWNER_UID]: owner.metadata.uid } : labels,
-        annotations: { ...annotations, [OWNER]: mark },
-        ownerReferences: remote ? child.metadata.ownerReferences : [...others, ownerReference(owner)],
-      },
-    };
-    return (await applyIfChanged(client, kind, desired, live, { fieldManager: this.#operator })).object as ObjectOf<K>;
+    const located = await this.#locate(name, child);
+    const apply = (): Promise<UntypedObject> =>
+      this.#apply(located, child.metadata, child as object, options.adopt ?? false);
+    this.#wanted.add(located.id);
+    return (await (located.view.get(located.place) ? apply() : this.#watches.inTurn(located.id, apply))) as ObjectOf<K>;
   };
 
   get = async <K extends KindName>(kind: K, target: ObjectTarget): Promise<ObjectOf<K> | undefined> => {
@@ -136,45 +131,106 @@ export class ChildSet implements Children {
 
   /** Deletes the children that no owner reference covers. Returns those that are not gone yet. */
   async deleteRemote(): Promise<KubeObject[]> {
-    const remote = async (): Promise<Found[]> =>
-      (await this.#all()).filter(
-        ({ child }) => child.metadata.labels?.[OWNER_UID] && setOf(child)?.startsWith(this.#prefix),
-      );
-    await this.#delete(await remote());
-    return (await remote()).map(({ child }) => child);
+    const isRemote = ({ child }: Found): boolean =>
+      Boolean(child.metadata.labels?.[OWNER_UID] && this.#isMine(child) && setOf(child)?.startsWith(this.#prefix));
+    for (const find of [() => this.#all(), () => this.#remoteOnServer()]) {
+      const found = (await find()).filter(isRemote);
+      const lingering = await this.#delete(found);
+      if (lingering.length > 0) return lingering;
+    }
+    return [];
   }
 
-  async #delete(found: Found[]): Promise<void> {
+  async #apply(
+    { kind, place, view }: Located,
+    given: MetadataInput,
+    body: object,
+    adopt: boolean,
+  ): Promise<UntypedObject> {
+    const { client, object: owner } = this.#pass;
+    const mark = JSON.stringify({ kind: groupKindOf(owner), key: keyOf(owner.metadata), set: this.#set });
+    const live = view.get(place);
+    if (live) this.#checkClaim(live, mark, adopt);
+
+    const remote = owner.metadata.namespace !== undefined && place.namespace !== owner.metadata.namespace;
+    if (remote || !this.#watches.covers(place.namespace)) await this.#recordOnOwner(kind, place.namespace, remote);
+    // Only these are taken. A child that is a copy of a live object has a uid and a version that are not its own, and
+    // may have kubectl's copy of its source, which for a Secret holds the values.
+    const { labels, finalizers, ownerReferences } = given;
+    const { [LAST_APPLIED]: _copy, ...annotations } = given.annotations ?? {};
+    const others = ownerReferences?.filter(({ uid }) => uid !== owner.metadata.uid) ?? [];
+    const desired: Manifest = {
+      ...body,
+      apiVersion: kind.apiVersion,
+      kind: kind.kind,
+      metadata: {
+        ...place,
+        finalizers,
+        labels: remote ? { ...labels, [OWNER_UID]: owner.metadata.uid } : labels,
+        annotations: { ...annotations, [OWNER]: mark },
+        ownerReferences: remote ? ownerReferences : [...others, ownerReference(owner)],
+      },
+    };
+    return (await applyIfChanged(client, kind, desired, live, { fieldManager: this.#operator })).object;
+  }
+
+  /** Returns those that are still there afterwards. */
+  async #delete(found: Found[]): Promise<KubeObject[]> {
     const alive = found.filter(({ child }) => !child.metadata.deletionTimestamp);
-    await mapConcurrently(alive, DELETES_AT_ONCE, ({ kind, child }) =>
-      this.#pass.client.delete(kind, child).catch((error: unknown) => {
+    await mapConcurrently(alive, DELETES_AT_ONCE, ({ view, child }) =>
+      this.#pass.client.delete(view.kind ?? child, child).catch((error: unknown) => {
         // The name has passed to another object, so ours is gone.
         if (!(error instanceof ConflictError)) throw error;
       }),
     );
+    return found
+      .filter(
+        ({ view, child }) =>
+          child.metadata.deletionTimestamp || view.get(child.metadata)?.metadata.uid === child.metadata.uid,
+      )
+      .map(({ child }) => child);
+  }
+
+  /** The cache may lag, and lack a child whose reply was lost or that an earlier leader made. Only the server is sure. */
+  async #remoteOnServer(): Promise<Found[]> {
+    const { client, object } = this.#pass;
+    const labelSelector = { [OWNER_UID]: object.metadata.uid };
+    const found: Found[] = [];
+    for (const { kind, namespace } of this.#scopes()) {
+      const { view } = this.#watches.viewOf(kind, namespace);
+      if (!view.served) continue;
+      const watched = view.kind?.namespaced ? this.#watches.namespaces : undefined;
+      for (const each of namespace ? [namespace] : (watched ?? [undefined])) {
+        const children = await client.list(kind, { namespace: each, labelSelector, metadataOnly: true });
+        found.push(...children.map((child) => ({ view, child })));
+      }
+    }
+    return found;
+  }
+
+  #scopes(): { kind: KindName; namespace: string | undefined }[] {
+    const scopes = this.#pass.object.metadata.annotations?.[scopesAnnotation(this.#operator)]?.split(',') ?? [];
+    return scopes.flatMap((scope) => {
+      const [groupKind = '', namespace] = scope.split('/');
+      const kind = this.#watches.kindNamed(groupKind);
+      return kind ? [{ kind, namespace: namespace || undefined }] : [];
+    });
   }
 
   async #all(): Promise<Found[]> {
     const { metadata } = this.#pass.object;
     const views = this.#watches.standing;
-    for (const scope of metadata.annotations?.[scopesAnnotation(this.#operator)]?.split(',') ?? []) {
-      const [groupKind = '', namespace] = scope.split('/');
-      const kind = this.#watches.kindNamed(groupKind);
-      if (kind && !this.#watches.covers(namespace)) views.push(this.#watches.viewOf(kind, namespace));
-    }
+    for (const { kind, namespace } of this.#scopes())
+      if (!this.#watches.covers(namespace)) views.push(this.#watches.viewOf(kind, namespace));
     const found: Found[] = [];
     for (const { view, ownedBy } of views) {
       if (!view.synced) await view.whenSynced({ signal: this.#pass.signal });
-      for (const child of ownedBy(keyOf(metadata)))
-        if (this.#isMine(child)) found.push({ kind: view.kind ?? child, child });
+      for (const child of ownedBy(keyOf(metadata))) if (this.#isMine(child)) found.push({ view, child });
     }
     return found;
   }
 
-  async #locate(
-    name: KindName,
-    target: ObjectTarget,
-  ): Promise<{ kind: Kind; place: ObjectName; view: ChildView['view']; id: string }> {
+  async #locate(name: KindName, target: ObjectTarget): Promise<Located> {
     const { client, object: owner, signal } = this.#pass;
     const kind = isKind(name) ? name : await client.resolve(name);
     const given = typeof target === 'string' ? { name: target } : 'metadata' in target ? target.metadata : target;
@@ -198,8 +254,18 @@ export class ChildSet implements Children {
     return (controllerOf(child)?.uid ?? child.metadata.labels?.[OWNER_UID]) === this.#pass.object.metadata.uid;
   }
 
-  #checkClaim(live: KubeObject, adopt: boolean): void {
+  #checkClaim(live: KubeObject, ownMark: string, adopt: boolean): void {
     const owner = this.#pass.object;
+    const conflict = (advice: string): Error =>
+      new TemporaryError(`${live.kind} ${keyOf(live.metadata)} already exists and ${advice}.`, {
+        reason: 'ChildConflict',
+      });
+    // Two controllers of one owner would take the child from each other without end.
+    const set = live.metadata.annotations?.[OWNER] === ownMark ? undefined : setOf(live);
+    if (set && !adopt && !set.startsWith(this.#prefix) && this.#isMine(live))
+      throw conflict(
+        `is kept by the controller ${set.split('/', 2).join('/')}. To take it over, apply it with { adopt: true }`,
+      );
     // The name is compared and not the uid, so that a re-created owner gets its predecessor's children back.
     if (this.#watches.ownerKeyOf(live) === keyOf(owner.metadata) || this.#watches.strayedFrom(live, owner)) return;
     const reference = controllerOf(live);
@@ -208,12 +274,9 @@ export class ChildSet implements Children {
       live.metadata.labels?.[OWNER_UID] && `${String(getField(mark, 'kind'))} ${String(getField(mark, 'key'))}`;
     const other = reference ? `${reference.kind} ${reference.name}` : marked;
     if (!other && (adopt || live.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid))) return;
-    const advice = other
-      ? `belongs to ${other}`
-      : 'was not made for this object. Delete it, or apply it with { adopt: true }';
-    throw new TemporaryError(`${live.kind} ${keyOf(live.metadata)} already exists and ${advice}.`, {
-      reason: 'ChildConflict',
-    });
+    throw conflict(
+      other ? `belongs to ${other}` : 'was not made for this object. Delete it, or apply it with { adopt: true }',
+    );
   }
 
   /** Stored before the child is made, so that no crash can leave a child that nothing points to. */
@@ -222,10 +285,9 @@ export class ChildSet implements Children {
     const { finalizer } = this;
     await this.#pass.write((owner) => {
       const held = remote ? withFinalizer(owner, finalizer, true) : owner;
-      if (this.#watches.covers(namespace)) return held;
       const scopes = new Set([
         ...(owner.metadata.annotations?.[key]?.split(',') ?? []),
-        `${groupKindOf(kind)}/${namespace}`,
+        `${groupKindOf(kind)}/${this.#watches.covers(namespace) ? '' : namespace}`,
       ]);
       return {
         ...held,
@@ -240,8 +302,15 @@ export class ChildSet implements Children {
   }
 }
 
+interface Located {
+  kind: Kind;
+  place: ObjectName;
+  view: ChildView['view'];
+  id: string;
+}
+
 interface Found {
-  kind: KindName;
+  view: ChildView['view'];
   child: KubeObject;
 }
 
