@@ -43,6 +43,7 @@ export class KindView implements CachedKind {
   kind: Kind | undefined;
   #informers: Informer[] = [];
   #discoveryError: Error | undefined;
+  #unknown = false;
   readonly #listeners = new Set<(event: CacheEvent<KubeObject>) => void>();
   readonly #waiters = new Set<() => void>();
   readonly #signal: AbortSignal;
@@ -60,14 +61,12 @@ export class KindView implements CachedKind {
   }
 
   get served(): boolean {
-    return this.kind
-      ? this.#informers.every(({ served }) => served)
-      : !(this.#discoveryError instanceof UnknownKindError);
+    return this.kind ? this.#informers.every(({ served }) => served) : !this.#unknown;
   }
 
   get error(): Error | undefined {
     if (this.kind) return this.#informers.find(({ error }) => error)?.error;
-    return this.served ? this.#discoveryError : undefined;
+    return this.#discoveryError;
   }
 
   get(name: ObjectName): KubeObject | undefined {
@@ -97,7 +96,7 @@ export class KindView implements CachedKind {
 
   subscribe(listener: (event: CacheEvent<KubeObject>) => void): () => void {
     this.#listeners.add(listener);
-    for (const object of this.list()) this.#call(listener, { type: 'added', object, initial: true });
+    for (const object of this.#reported()) this.#call(listener, { type: 'added', object, initial: true });
     return () => void this.#listeners.delete(listener);
   }
 
@@ -119,7 +118,8 @@ export class KindView implements CachedKind {
         return;
       } catch (error) {
         if (this.served && error instanceof UnknownKindError) this.#log?.warn(`${error.message} Waiting for it.`);
-        this.#discoveryError = error as Error;
+        this.#unknown ||= error instanceof UnknownKindError;
+        this.#discoveryError = error instanceof UnknownKindError ? undefined : (error as Error);
         this.#wake();
         await pause(reconnectDelay(failures, !this.served), this.#signal);
       }
@@ -131,8 +131,14 @@ export class KindView implements CachedKind {
       this.#listeners.forEach((listener) => this.#call(listener, event));
     this.#informers = source.acquire(kind, { onEvent, onState: () => this.#wake() });
     this.kind = kind;
-    if (this.#listeners.size > 0) for (const object of this.list()) onEvent({ type: 'added', object, initial: true });
+    if (this.#listeners.size > 0)
+      for (const object of this.#reported()) onEvent({ type: 'added', object, initial: true });
     this.#wake();
+  }
+
+  /** Our own writes are left out, as their events are still to come. */
+  #reported(): KubeObject[] {
+    return this.#informers.flatMap(({ store }) => store.reported());
   }
 
   #wake(): void {

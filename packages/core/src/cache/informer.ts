@@ -26,7 +26,7 @@ const SHORTEST_HEALTHY_WATCH = 1000;
  * It lists in pages and not by a streaming watch, which some aggregated APIs accept and then never finish.
  */
 export class Informer {
-  readonly store = new Store((event) => this.listeners.forEach((listener) => listener.onEvent(event)));
+  readonly store: Store;
   readonly listeners = new Set<InformerListener>();
   /** The store has been filled, or the kind was found not to be served. */
   synced = false;
@@ -42,6 +42,8 @@ export class Informer {
   readonly #stopped = new AbortController();
 
   constructor(client: Client, kind: Kind, scope: ListOptions, log: Logger | undefined) {
+    const emit = (event: CacheEvent<KubeObject>): void => this.listeners.forEach((listener) => listener.onEvent(event));
+    this.store = new Store(emit, { guessing: Boolean(scope.fieldSelector) });
     this.#client = client;
     this.#kind = kind;
     this.#scope = { ...scope, signal: this.#stopped.signal };
@@ -77,23 +79,31 @@ export class Informer {
     for (let failures = 0, mustList = true; !signal.aborted;) {
       let began = Infinity;
       let events = 0;
+      let listing = true;
       try {
         if (mustList) await this.#list();
-        mustList = false;
-        began = performance.now();
+        listing = false;
+        const resourceVersion = this.store.version;
+        // A watch without a version starts with the present objects in any order, so no event is a place to resume.
+        mustList = !resourceVersion;
+        const onOpen = (): void => {
+          began = performance.now();
+          this.#setState(undefined);
+        };
         for await (const { type, object } of this.#client.watch(this.#kind, {
           ...this.#scope,
-          resourceVersion: this.store.version,
+          resourceVersion,
+          onOpen,
         })) {
-          if (events++ === 0) this.#setState(undefined);
+          if (resourceVersion) events++;
           this.store.observe(type, type === 'BOOKMARK' ? object : shrink(object));
         }
       } catch (error) {
         if (signal.aborted) return;
-        const listing = mustList;
-        mustList ||= needsList(error);
+        const lost = needsList(error);
+        mustList ||= lost;
         // Losing our place is routine; whether it is a problem shows when we list.
-        if (listing || !mustList) this.#setState(error as Error);
+        if (listing || !lost) this.#setState(error as Error);
       }
       // A watch that ends at once and empty would otherwise be reopened in a tight loop.
       const healthy = events > 0 || performance.now() - began > SHORTEST_HEALTHY_WATCH;
@@ -132,7 +142,9 @@ export class Informer {
 
 function needsList(error: unknown): boolean {
   if (error instanceof ExpiredError || error instanceof NotFoundError) return true;
-  return error instanceof ApiError && error.causes.some(({ reason }) => reason === 'ResourceVersionTooLarge');
+  if (!(error instanceof ApiError)) return false;
+  // 405: the kind cannot be watched, as with metrics, so lists are all there is.
+  return error.code === 405 || error.causes.some(({ reason }) => reason === 'ResourceVersionTooLarge');
 }
 
 function shrink<T extends KubeObject>(object: T): T {

@@ -21,7 +21,7 @@ interface Pending {
   /** What the watch last said. */
   watched: KubeObject | undefined;
   /** Either the version that the watch must reach, or the object whose deletion it must report. */
-  until: { version: string } | { goneUid: string };
+  until: { version: string } | { goneUid: string; seenAt: string };
   /** By resource version. */
   writers: Map<string, string>;
   sequence: number;
@@ -44,11 +44,14 @@ export class Store {
   // Most values find one object, and a Set for each would cost more than the key.
   readonly #indexes = new Map<Indexer<KubeObject>, Map<string, string | Set<string>>>();
   readonly #emit: (event: CacheEvent<KubeObject>) => void;
+  readonly #guessing: boolean;
   #version = '';
   #sequence = 0;
   #listed = false;
 
-  constructor(emit: (event: CacheEvent<KubeObject>) => void) {
+  /** With `guessing`, a write that is shown may be outside the watch's selector, and never be reported. */
+  constructor(emit: (event: CacheEvent<KubeObject>) => void, { guessing = false } = {}) {
+    this.#guessing = guessing;
     this.#emit = emit;
   }
 
@@ -68,7 +71,8 @@ export class Store {
         const object = listed.get(key);
         // An object that we created and that was deleted unseen must still be reported as deleted.
         const old = this.#watched(key) ?? (object ? undefined : this.objects.get(key));
-        if (pending && pending.sequence > begun && !isReached(pending, object, version)) {
+        const shownInVain = this.#guessing && !object;
+        if (pending && pending.sequence > begun && !shownInVain && !isReached(pending, object, version)) {
           events.push(...differences(pending.watched, object, !this.#listed));
           pending.watched = object;
           continue;
@@ -87,13 +91,14 @@ export class Store {
   observe(type: string, object: KubeObject): void {
     const version = object.metadata.resourceVersion;
     this.#version = version;
-    if (type === 'BOOKMARK') return;
+    if (type === 'BOOKMARK') return this.#dropPassed();
     const key = keyOf(object.metadata);
     const old = this.#watched(key);
     const now = type === 'DELETED' ? undefined : object;
     const pending = this.#pending.get(key);
     const stale =
       pending &&
+      (now !== undefined || !this.#guessing) &&
       ('version' in pending.until
         ? isNewer(pending.until.version, version)
         : now !== undefined || object.metadata.uid !== pending.until.goneUid);
@@ -125,9 +130,15 @@ export class Store {
 
   /** Hides an object that we deleted. */
   removed(key: string, uid: string): void {
-    if (this.objects.get(key)?.metadata.uid !== uid) return;
-    this.#hold(key, { goneUid: uid });
+    const shown = this.objects.get(key)?.metadata;
+    if (shown?.uid !== uid) return;
+    this.#hold(key, { goneUid: uid, seenAt: shown.resourceVersion });
     this.#set(key, undefined);
+  }
+
+  /** The objects as the events so far have described them, without our own writes. */
+  reported(): KubeObject[] {
+    return [...new Set([...this.objects.keys(), ...this.#pending.keys()])].flatMap((key) => this.#watched(key) ?? []);
   }
 
   /** The objects that an indexer gives `value` for. The index is built at first use. */
@@ -143,6 +154,15 @@ export class Store {
 
   dropIndex(indexer: Indexer<KubeObject>): void {
     this.#indexes.delete(indexer);
+  }
+
+  /** A write to an object that had already left the selector gets no event. */
+  #dropPassed(): void {
+    for (const [key, { until, watched }] of this.#pending) {
+      if (!('version' in until) || isNewer(until.version, this.#version)) continue;
+      this.#pending.delete(key);
+      this.#set(key, watched);
+    }
   }
 
   #watched(key: string): KubeObject | undefined {
@@ -172,7 +192,9 @@ export class Store {
 }
 
 function isReached({ until }: Pending, listed: KubeObject | undefined, version: string): boolean {
-  return 'version' in until ? !isNewer(until.version, version) : listed?.metadata.uid !== until.goneUid;
+  if ('version' in until) return !isNewer(until.version, version);
+  // A list from before the object was created lacks it too, and the watch will then report it.
+  return listed?.metadata.uid !== until.goneUid && !isNewer(until.seenAt, version);
 }
 
 function differences(
