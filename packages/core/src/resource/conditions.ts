@@ -36,7 +36,8 @@ export function withCondition(
     type: input.type,
     status,
     reason: input.reason,
-    message: (input.message ?? '').slice(0, LONGEST_MESSAGE),
+    // The server would replace half a character, and the message would then differ at every pass.
+    message: (input.message ?? '').slice(0, LONGEST_MESSAGE).replace(/\p{Surrogate}/gu, '\ufffd'),
     lastTransitionTime:
       (old?.status === status && old.lastTransitionTime) || `${new Date().toISOString().slice(0, 19)}Z`,
     ...(generation !== undefined && { observedGeneration: generation }),

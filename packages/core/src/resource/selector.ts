@@ -17,6 +17,7 @@ export type LabelSelector =
 
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const PREFIX = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
+const INTEGER = /^\d+$/;
 const SET_OPERATORS = new Set(['In', 'NotIn', 'Gt', 'Lt']);
 const TEXT_OPERATORS: Readonly<Record<string, string>> = { '=': 'In', '==': 'In', '!=': 'NotIn', '>': 'Gt', '<': 'Lt' };
 
@@ -24,11 +25,14 @@ const TEXT_OPERATORS: Readonly<Record<string, string>> = { '=': 'In', '==': 'In'
 export function parseSelector(selector: LabelSelector): LabelRequirement[] {
   const requirements = typeof selector === 'string' ? fromText(selector) : fromMap(selector);
   for (const { key, operator, values = [] } of requirements) {
+    for (const text of [key, ...values] as unknown[])
+      if (typeof text !== 'string') refuse(String(text), 'text, as keys and values must be');
     const slash = key.indexOf('/');
     if (!NAME.test(key.slice(slash + 1)) || (slash >= 0 && !PREFIX.test(key.slice(0, slash))))
       refuse(key, 'a label key');
     for (const value of values) if (value !== '' && !NAME.test(value)) refuse(value, 'a label value');
     if (SET_OPERATORS.has(operator) && values.length === 0) refuse(`${key} ${operator} ()`, 'a clause with values');
+    if ((operator === 'Gt' || operator === 'Lt') && !INTEGER.test(values.join())) refuse(values.join(), 'an integer');
     if (!SET_OPERATORS.has(operator) && operator !== 'Exists' && operator !== 'DoesNotExist')
       refuse(operator, 'an operator');
   }
@@ -88,8 +92,8 @@ export function selectorMatcher(
     requirements.every(({ key, operator, values = [] }) => {
       const value = labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
       if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
-      if (operator === 'Gt') return value !== '' && Number(value) > Number(values[0]);
-      if (operator === 'Lt') return value !== '' && Number(value) < Number(values[0]);
+      if (operator === 'Gt') return INTEGER.test(value) && BigInt(value) > BigInt(values.join());
+      if (operator === 'Lt') return INTEGER.test(value) && BigInt(value) < BigInt(values.join());
       if (operator === 'In' || operator === 'NotIn') return values.includes(value) === (operator === 'In');
       return operator === 'Exists';
     });

@@ -25,8 +25,9 @@ function parse(text: string): number {
 
 /** A duration for people: `250ms`, `1.5s`, `2m30s`. */
 export function formatDuration(millis: number): string {
-  if (millis < 1000) return `${Math.round(millis)}ms`;
-  if (millis < 60_000) return `${Number((millis / 1000).toFixed(1))}s`;
+  if (millis === Infinity) return 'forever';
+  if (millis < 999.5) return `${Math.round(millis)}ms`;
+  if (millis < 59_950) return `${Number((millis / 1000).toFixed(1))}s`;
   const seconds = Math.round(millis / 1000);
   const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };
   return Object.entries(parts)
