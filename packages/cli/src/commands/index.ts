@@ -3,5 +3,6 @@
 export { registerCluster } from './cluster/register.js';
 export { registerGraph } from './graph/register.js';
 export { registerPackage } from './package/register.js';
+export { registerScaffold } from './scaffold/register.js';
 export { registerServe } from './serve/register.js';
 export { registerStatus } from './status/register.js';

@@ -1,0 +1,202 @@
+import { findBuiltInKind } from '@sdk/core/internal';
+import { apiPath, controllersOf, samplePath, testPath } from '../model/layout.js';
+import { findResource, hubOf, versionsOf, withResource, type Project } from '../model/project.js';
+import { describeResource, mergeResources, withoutBlanks, type Resource } from '../model/resource.js';
+import type { Plan } from '../plan/plan.js';
+import { evolve } from './evolve.js';
+import { openProject, type CommandOptions } from './open.js';
+import {
+  asBuiltIn,
+  asForeign,
+  findTracked,
+  isExternal,
+  refuse,
+  requireTracked,
+  type ExternalFlags,
+  type ResourceFlags,
+} from './select.js';
+
+/** Options of {@link planCreateApi}. */
+export interface CreateApiOptions extends CommandOptions, ResourceFlags, ExternalFlags {
+  /** Whether the project defines the kind. By default it does, unless the kind is built in, external or already there. */
+  resource?: boolean | undefined;
+  /** True by default. */
+  controller?: boolean | undefined;
+  /** For more than one controller of a kind. */
+  controllerName?: string | undefined;
+  /** By default as the kind's other versions, or else true. */
+  namespaced?: boolean | undefined;
+  plural?: string | undefined;
+  /** It is only recorded: every kind can be applied on the server side. */
+  ssa?: boolean | undefined;
+}
+
+const isOwn = (resource: Resource): boolean => Boolean(resource.api?.crdVersion);
+
+/** Adds a kind, a controller, or both. */
+export async function planCreateApi(options: CreateApiOptions): Promise<Plan> {
+  const { draft, project, text } = openProject(options);
+  const { controller = true, controllerName, force } = options;
+  // What to write is decided from the flags alone. The merged entry also describes earlier runs.
+  const defines = options.resource ?? definesByDefault(project, options);
+  const key: Resource = {
+    group: options.group ?? '',
+    domain: options.domain ?? project.domain,
+    version: options.version,
+    kind: options.kind,
+  };
+  const tracked = findTracked(
+    project,
+    options,
+    (each) => !defines || !(each.external ?? describeResource(each).origin === 'built-in'),
+  );
+  const base = tracked ?? (defines ? key : (asForeign(options) ?? key));
+
+  if (!defines && !controller) refuse(base, 'with neither a resource nor a controller there is nothing to create');
+  if (defines && isExternal(options))
+    refuse(base, "the --external-api flags are for another project's kind. Pass --resource=false.");
+  if (options.ssa && !defines) refuse(base, '--ssa needs --resource');
+  if (controllerName !== undefined && !controller) refuse(base, '--controller-name needs --controller');
+  if (defines && isOwn(base) && !force)
+    refuse(base, 'the API exists. Pass --force to write its files again, or --resource=false to add a controller.');
+  if (defines) checkGroup(project, base);
+  const name = controllerName ?? options.kind.toLowerCase();
+  const [sibling] = versionsOf(project, { ...base, api: { crdVersion: 'v1' } });
+  // A further version of a kind is served by the controller that the kind has.
+  const served =
+    defines &&
+    !isOwn(base) &&
+    versionsOf(project, { ...base, api: { crdVersion: 'v1' } }).some(
+      (each) => describeResource(each).controllerNames.length > 0,
+    );
+  const controls = controller && !(served && options.controller === undefined && controllerName === undefined);
+  if (controls) checkController(project, base, name, options);
+
+  const namespaced = options.namespaced ?? (sibling ? sibling.api?.namespaced : true);
+  const update: Resource = {
+    ...base,
+    plural: options.plural ?? base.plural ?? (defines ? sibling?.plural : undefined),
+    path: options.externalApiPath,
+    api: defines ? { crdVersion: 'v1', namespaced, ssa: options.ssa } : undefined,
+    controller: controls && controllerName === undefined,
+    controllers: controls && controllerName !== undefined ? [{ name }] : undefined,
+  };
+  if (options.plural === '') refuse(base, '--plural must not be empty');
+  if (defines && base.api?.namespaced && !namespaced)
+    refuse(base, 'the scope of an API cannot change. Delete it, and create it again.');
+  const entry = merged(tracked, update);
+  const targets = (after: Project): string[] => {
+    const placed = findResource(after, entry)!;
+    const paths = controls
+      ? controllersOf(after, placed)
+          .filter((each) => each.name === name)
+          .map(({ path }) => path)
+      : [];
+    return [...(defines ? [apiPath(after, placed), samplePath(placed)] : []), ...paths, ...paths.map(testPath)];
+  };
+  return evolve({ draft, before: project, after: withResource(project, entry), text, targets }, options);
+}
+
+export function merged(tracked: Resource | undefined, update: Resource): Resource {
+  if (!tracked) return withoutBlanks(update);
+  return mergeResources(tracked, update, (field, kept, other) =>
+    refuse(tracked, `its ${field} is "${kept}", and cannot become "${other}"`),
+  );
+}
+
+function definesByDefault(project: Project, options: CreateApiOptions): boolean {
+  if (isExternal(options)) return false;
+  const tracked = findTracked(project, options);
+  if (tracked && isOwn(tracked)) return !(options.controller ?? options.controllerName);
+  const builtIn = asBuiltIn(options);
+  return !tracked?.external && !(builtIn && findBuiltInKind(describeResource(builtIn), { anyVersion: true }));
+}
+
+function checkGroup(project: Project, resource: Resource): void {
+  if (project.version !== '3' && resource.domain !== project.domain)
+    refuse(resource, `a PROJECT file of version ${project.version} has one domain. Run opsdk migrate first.`);
+  if (project.version === '2' && !resource.group)
+    refuse(resource, 'a PROJECT file of version 2 needs a group. Run opsdk migrate first.');
+  const groups = project.resources.filter(isOwn).map((each) => describeResource(each).qualifiedGroup);
+  if (!project.multigroup && groups.length > 0 && !groups.includes(describeResource(resource).qualifiedGroup))
+    refuse(resource, `the project's APIs are in ${groups[0]}. To allow more groups, run opsdk edit --multigroup.`);
+}
+
+function checkController(
+  project: Project,
+  resource: Resource,
+  name: string,
+  { controllerName, force }: CreateApiOptions,
+): void {
+  const { qualifiedGroup, controllerNames } = describeResource(resource);
+  if (controllerName !== undefined && project.version !== '3')
+    refuse(resource, `a PROJECT file of version ${project.version} cannot name controllers. Run opsdk migrate first.`);
+  if (controllerNames.includes(name)) {
+    if (force) return;
+    refuse(
+      resource,
+      `the controller ${name} exists. Pass --force to write it again, or --controller-name to add another.`,
+    );
+  }
+  if (controllerName === undefined && resource.controllers)
+    refuse(resource, 'it has named controllers, so a new one needs --controller-name');
+  const plain = (text: string): string => text.replaceAll('-', '');
+  for (const other of project.resources.map(describeResource)) {
+    // Without a name of its own, the controller of another version gets that version added to its name.
+    if (other.qualifiedGroup !== qualifiedGroup || (controllerName === undefined && !other.controllers)) continue;
+    const taken = other.controllerNames.find((each) => plain(each) === plain(name));
+    if (taken)
+      refuse(
+        resource,
+        `the controller name ${taken} is taken, by ${other.version} ${other.kind}. Dashes do not count.`,
+      );
+  }
+}
+
+/** Options of {@link planDeleteApi}. */
+export interface DeleteApiOptions extends CommandOptions, ResourceFlags {
+  /** Delete only this controller. */
+  controllerName?: string | undefined;
+}
+
+/** Removes a resource with its controllers, webhooks, tests and manifests. It touches no cluster. */
+export async function planDeleteApi(options: DeleteApiOptions): Promise<Plan> {
+  const { draft, project, text } = openProject(options);
+  const resource = requireTracked(project, options);
+  const { controllerName } = options;
+  if (controllerName !== undefined) {
+    const { controllerNames } = describeResource(resource);
+    if (!controllerNames.includes(controllerName))
+      refuse(resource, `it has no controller ${controllerName}. It has: ${controllerNames.join(', ') || 'none'}.`);
+    const controllers = resource.controllers?.filter(({ name }) => name !== controllerName);
+    return evolve(
+      { draft, before: project, after: withRest(project, { ...resource, controller: false, controllers }), text },
+      options,
+    );
+  }
+  const spokes = resource.webhooks?.spoke ?? [];
+  if (spokes.length > 0)
+    refuse(resource, `it is the hub of ${spokes.join(', ')}. First delete those, or the conversion webhook.`);
+  const hub = hubOf(project, resource);
+  const spoke = hub?.webhooks?.spoke?.filter((version) => version !== resource.version);
+  const rest = hub ? withRest(project, { ...hub, webhooks: { ...hub.webhooks, spoke } }) : project;
+  const after = { ...rest, resources: rest.resources.filter((each) => each !== resource) };
+  if (isOwn(resource) && versionsOf(project, resource).length > 1)
+    draft.warn({
+      message: `A cluster refuses the new CRD while its status.storedVersions lists ${resource.version}. Migrate the stored objects first.`,
+    });
+  return evolve({ draft, before: project, after, text }, options);
+}
+
+/** The project with what is left of a resource, which is nothing if it is a built-in kind that is no longer used. */
+export function withRest(project: Project, rest: Resource): Project {
+  const { defaulting, validation, conversion } = rest.webhooks ?? {};
+  const entry = withoutBlanks({
+    ...rest,
+    webhooks: defaulting || validation || conversion ? rest.webhooks : undefined,
+  });
+  const { origin, controllerNames } = describeResource(entry);
+  const next = withResource(project, entry);
+  if (origin !== 'built-in' || entry.webhooks || controllerNames.length > 0) return next;
+  return { ...next, resources: next.resources.filter((each) => each !== entry) };
+}

@@ -1,0 +1,141 @@
+// Every command is a change to the model. The files follow from comparing what the plugins give before and after it.
+import { fileURLToPath } from 'node:url';
+import { InputError, type ManifestOptions, type Problem } from '@sdk/core';
+import { withOperator } from '../code/operator-process.js';
+import { keepInPlace, OPERATOR_MODULE } from '../model/layout.js';
+import { nameOf, PROJECT_FILE, type Project } from '../model/project.js';
+import { labelOf } from '../model/resource.js';
+import { checkName, checkResources, subdomainFault } from '../model/rules.js';
+import { formatProject, isRecorded } from '../model/write.js';
+import type { Draft } from '../plan/draft.js';
+import type { Plan } from '../plan/plan.js';
+import { defaultNamespace } from '../plugins/kustomize/plugin.js';
+import { pluginsOf } from '../plugins/load.js';
+import type { PluginFile } from '../plugins/plugin.js';
+import { packageJson } from '../plugins/typescript/packaging.js';
+import { typescriptPlugin } from '../plugins/typescript/plugin.js';
+import { findSdk, pack } from '../vendor/pack.js';
+import type { CommandOptions } from './open.js';
+
+/** A change from one project to another. */
+export interface Step {
+  draft: Draft;
+  /** Undefined if all files are to be written. */
+  before: Project | undefined;
+  after: Project;
+  /** Of the PROJECT file, to keep its comments. */
+  text: string | undefined;
+  /** The user's files that the command is about. Any other that was edited is left alone, even with `force`. */
+  targets?: ((after: Project) => readonly string[]) | undefined;
+  /** Text for the user's files, in the place of what the plugins give. */
+  contents?: ((after: Project) => ReadonlyMap<string, string>) | undefined;
+  /** From where plugins are imported; the draft's folder by default. */
+  pluginDir?: string;
+}
+
+export async function evolve(step: Step, options: CommandOptions): Promise<Plan> {
+  const { draft, pluginDir = draft.dir } = step;
+  const after = step.before ? keepInPlace(step.before, step.after) : step.after;
+  if (after.domain) checkName('domain', after.domain, subdomainFault);
+  checkResources(after.resources);
+  // A folder that has a PROJECT file and no operator yet gets all of it.
+  const before = draft.bytes(OPERATOR_MODULE) && step.before;
+  const sdk = options.sdk ?? fileURLToPath(import.meta.url);
+
+  const old = before
+    ? await render(
+        before,
+        pluginDir,
+        (file) => draft.read(file),
+        () => {},
+      )
+    : new Map<string, PluginFile>();
+  const contents = step.contents?.(after) ?? new Map<string, string>();
+  const read = (file: string): string | undefined => contents.get(file) ?? (before ? draft.read(file) : undefined);
+  const files = await render(after, pluginDir, read, (problem) => before || draft.warn(problem));
+  for (const [path, content] of contents) files.set(path, { path, content });
+  writeFiles(draft, old, files, new Set([...(step.targets?.(after) ?? []), ...contents.keys()]));
+  if (!before) writePackage(draft, after, sdk);
+  const text = formatProject(after, step.text);
+  if (!step.before) draft.replace(PROJECT_FILE, text);
+  else if (text !== step.text) draft.set(PROJECT_FILE, Buffer.from(text));
+  for (const resource of after.resources.filter((each) => !isRecorded(each, after))) {
+    const message = `version ${after.version} has no entry for ${labelOf(resource)}, so its code is not wired. Add it to ${OPERATOR_MODULE}, or run opsdk migrate and repeat this.`;
+    draft.warn({ file: PROJECT_FILE, message });
+  }
+
+  // Whatever stands in the way is reported before the slow part.
+  draft.plan();
+  if (options.make !== false) await writeManifests(draft, after, pluginDir, { sdk, signal: options.signal });
+  options.signal?.throwIfAborted();
+  return draft.plan();
+}
+
+async function render(
+  project: Project,
+  pluginDir: string,
+  read: (file: string) => string | undefined,
+  warn: (problem: Problem) => void,
+): Promise<Map<string, PluginFile>> {
+  const files = new Map<string, PluginFile>();
+  for (const [plugin, settings] of await pluginsOf(project, pluginDir, warn)) {
+    for (const file of plugin.scaffold?.({ project, name: nameOf(project), settings, read }) ?? []) {
+      if (files.has(file.path))
+        throw new InputError({ file: file.path, message: 'two parts of the project need this file. Rename one.' });
+      files.set(file.path, file);
+    }
+  }
+  return files;
+}
+
+function writeFiles(
+  draft: Draft,
+  old: ReadonlyMap<string, PluginFile>,
+  files: ReadonlyMap<string, PluginFile>,
+  targets: ReadonlySet<string>,
+): void {
+  for (const { path, content, generated } of files.values()) {
+    const previous = old.get(path)?.content;
+    if (generated) draft.generate(path, content);
+    else if (previous === undefined || targets.has(path)) draft.replace(path, content, previous);
+    else if (previous !== content && draft.read(path) === previous) draft.set(path, content);
+  }
+  for (const { path, content, generated } of old.values()) {
+    if (!files.has(path) && !generated) draft.replace(path, undefined, content);
+  }
+}
+
+function writePackage(draft: Draft, project: Project, sdk: string): void {
+  const packages = findSdk(sdk);
+  for (const each of packages) draft.replace(each.tarball, pack(each));
+  const tarballs = new Map(packages.map(({ manifest, tarball }) => [manifest.name, tarball]));
+  draft.replace('package.json', packageJson(nameOf(project), project.plugins[typescriptPlugin.key] ?? {}, tarballs));
+}
+
+async function writeManifests(
+  draft: Draft,
+  project: Project,
+  pluginDir: string,
+  loading: Parameters<typeof withOperator>[1],
+): Promise<void> {
+  const name = nameOf(project);
+  const plugins = await pluginsOf(project, pluginDir, () => {});
+  await withOperator(draft, loading, async ({ deployment: given, manifests }) => {
+    const namespace = given.namespace ?? defaultNamespace(name);
+    const deployment: ManifestOptions = {
+      ...(project.namespaced && { namespaces: [namespace] }),
+      leaderElection: true,
+      probes: { address: 8081 },
+      metrics: { address: 8443, secure: true },
+      webhooks: { address: 9443 },
+      ...given,
+      namespace,
+    };
+    for (const warning of (await manifests(deployment)).warnings) draft.warn(warning);
+    for (const [plugin, settings] of plugins) {
+      const files = await plugin.generate?.({ project, name, settings, deployment, manifests });
+      for (const { path, content } of files ?? []) draft.generate(path, content);
+    }
+  });
+  draft.removeLeftovers();
+}

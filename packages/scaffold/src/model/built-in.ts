@@ -1,0 +1,33 @@
+const WITHOUT_DOMAIN = ['apps', 'autoscaling', 'batch', 'core', 'extensions', 'policy'];
+
+const IN_K8S_IO = [
+  'admission',
+  'admissionregistration',
+  'apiextensions',
+  'apiregistration',
+  'auditregistration',
+  'authentication',
+  'authorization',
+  'certificates',
+  'coordination',
+  'discovery',
+  'events',
+  'flowcontrol.apiserver',
+  'imagepolicy',
+  'metrics',
+  'networking',
+  'node',
+  'rbac.authorization',
+  'resource',
+  'scheduling',
+  // kubebuilder's spelling of `settings`.
+  'setting',
+  'settings',
+  'storage',
+];
+
+/** The domain of one of Kubernetes' own groups, which may be empty; undefined for any other group. */
+export function builtInDomain(group: string): string | undefined {
+  if (WITHOUT_DOMAIN.includes(group)) return '';
+  return IN_K8S_IO.includes(group) ? 'k8s.io' : undefined;
+}
