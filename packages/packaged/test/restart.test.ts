@@ -39,12 +39,15 @@ it('repeats no finished step when the controller is cut off at each of its write
   const isWrite = (request) => ours(request) && ['create', 'patch', 'delete'].includes(request.verb);
   const interrupted = new Set<string>();
 
-  while ((await planOf(client, 'deploy'))?.status !== 'COMPLETE') {
+  for (let lives = 0; (await planOf(client, 'deploy'))?.status !== 'COMPLETE'; lives++) {
+    // A controller whose first write brought the plan no further would go on for ever.
+    expect(lives).toBeLessThan(50);
     // Each controller gets one write through. Its next never reaches the server, as if the process had died first.
     const proxy = await cluster.createProxy({ as: user });
     const held = proxy.inject({ type: 'hold' }, { match: isWrite, skip: 1 });
     const life = new AbortController();
-    const operator = await serve(proxy.client.with({ signal: life.signal }), {}, admin.client);
+    // One pass at a time: the child's write would otherwise end the controller while the parent's is on its way.
+    const operator = await serve(proxy.client.with({ signal: life.signal }), { concurrency: 1 }, admin.client);
     await eventually(async () => held.hits > 0 || (await planOf(client, 'deploy'))?.status === 'COMPLETE');
     const stopped = operator.stop();
     life.abort();
