@@ -52,7 +52,9 @@ function inArchive(entries: Files, archive: { label: string; id: string }, folde
 /** The package at the root of an archive, or in its only top folder that has one. */
 export async function openArchive(bytes: Uint8Array, label: string, mark = ''): Promise<Location> {
   const entries = await readArchive(bytes, label);
-  const folders = [...entries.keys()].filter((path) => /^[^/]+\/operator\.yaml$/.test(path)).map(posix.dirname);
+  const folders = [...entries.keys()]
+    .filter((path) => /^[^/]+\/operator\.yaml$/.test(path))
+    .map((path) => posix.dirname(path));
   const folder = entries.has(OPERATOR_FILE) || folders.length !== 1 ? '' : folders[0]!;
   return inArchive(entries, { label, id: mark + digestOf(bytes) }, folder);
 }
