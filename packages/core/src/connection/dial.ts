@@ -13,7 +13,7 @@ export async function dial(
   protocols: string[],
   closed: AbortSignal,
 ): Promise<net.Socket> {
-  const { host, port } = addressOf(endpoint.url);
+  const { host } = addressOf(endpoint.url);
   const tunnel = endpoint.proxy && (await import('./proxy.js')).tunnel;
   closed.throwIfAborted();
   const plain = net.connect({ ...addressOf(endpoint.proxy ?? endpoint.url), noDelay: true });
