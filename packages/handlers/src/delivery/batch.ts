@@ -12,6 +12,8 @@ export type Delivered = { pruned: Path[] } | undefined;
 
 interface Waiter {
   edit: Edit;
+  /** It must see the server's state, whatever a cache says. */
+  fresh: boolean;
   resolve(delivered: Delivered): void;
   reject(error: unknown): void;
 }
@@ -48,11 +50,11 @@ export class Batcher {
   }
 
   /** `cached` gives the receiver if a cache has it; else it is read from the server. */
-  edit(receiver: Receiver, cached: () => KubeObject | undefined, edit: Edit): Promise<Delivered> {
+  edit(receiver: Receiver, cached: () => KubeObject | undefined, edit: Edit, fresh = false): Promise<Delivered> {
     const id = receiverId(receiver);
     const known = this.#batches.get(id);
     const batch = known ?? { receiver, cached, waiters: [] };
-    const delivered = new Promise<Delivered>((resolve, reject) => batch.waiters.push({ edit, resolve, reject }));
+    const delivered = new Promise<Delivered>((resolve, reject) => batch.waiters.push({ edit, fresh, resolve, reject }));
     this.#batches.set(id, batch);
     this.#waiting++;
     if (!known) void this.#drain(id, batch);
@@ -82,7 +84,7 @@ export class Batcher {
       object !== undefined && (uid ?? object.metadata.uid) === object.metadata.uid;
     try {
       // A cache may lag, so only the server can say that the receiver is gone.
-      const cached = batch.cached();
+      const cached = waiters.some(({ fresh }) => fresh) ? undefined : batch.cached();
       const object = isIt(cached) ? cached : await this.#client.find(kind, { name, namespace });
       const all: Edit = (start) => waiters.reduce((result, { edit }) => edit(result), start);
       const updated = isIt(object) ? await updateObject(this.#client, kind, object, all) : undefined;

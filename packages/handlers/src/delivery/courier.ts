@@ -71,7 +71,7 @@ export class Courier {
   }
 
   async remove(entries: readonly Entry[]): Promise<void> {
-    await allSettled(entries.map(({ receiver, place }) => this.#edit(receiver, editFor(place, null))));
+    await allSettled(entries.map(({ receiver, place }) => this.#edit(receiver, editFor(place, null), true)));
   }
 
   /** Where a target puts the results for this object now. */
@@ -174,13 +174,14 @@ export class Courier {
     return true;
   }
 
-  #edit(receiver: Receiver, edit: Edit): Promise<Delivered> {
+  #edit(receiver: Receiver, edit: Edit, last = false): Promise<Delivered> {
     const { kind, uid } = receiver;
     const cached = (): KubeObject | undefined =>
       this.#watched.has(`${kind.apiVersion} ${kind.kind}`) ? this.#runtime.cache.watch(kind).get(receiver) : undefined;
     const object = cached();
     const settled = object && (uid ?? object.metadata.uid) === object.metadata.uid && jsonEqual(edit(object), object);
-    return settled ? Promise.resolve({ pruned: [] }) : this.#batcher.edit(receiver, cached, edit);
+    // A cache that lags may lack an entry whose reply was lost, and nothing comes after a removal to make up for that.
+    return settled && !last ? Promise.resolve({ pruned: [] }) : this.#batcher.edit(receiver, cached, edit, settled);
   }
 }
 

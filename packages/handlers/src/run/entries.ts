@@ -60,7 +60,9 @@ function isPlausible(entry: StoredEntry, id: string, { metadata }: UntypedObject
   // A sub-handler's targets are not known until it runs.
   if (!targets)
     return (
-      root === 'status' && entry.namespace === metadata.namespace && keys.some((key) => key.includes(metadata.name))
+      root === 'status' &&
+      entry.namespace === metadata.namespace &&
+      keys.some((key) => wordsOf(key).includes(wordsOf(metadata.name)))
     );
   return targets
     .filter(makesEntries)
@@ -72,6 +74,8 @@ function isPlausible(entry: StoredEntry, id: string, { metadata }: UntypedObject
           : groupKindOf(target.kind) === groupKindOf(entry)),
     );
 }
+
+const wordsOf = (text: string): string => ` ${text.replace(/[^a-z0-9]+/gi, ' ')} `;
 
 /** Removes a deleted object's entries: those that are known, and with `held` those that an earlier process would have made. */
 export async function removeEntries(
