@@ -27,11 +27,17 @@ export async function bundle(draft: Draft, entry: string, fallbacks: readonly st
         if (specifier.startsWith('.')) {
           const file = path.resolve(from, specifier).replace(/\.js$/, '.ts');
           if (drafted.get(file)) return { path: file };
-          return drafted.has(file)
-            ? { errors: [{ text: `this imports ${specifier}, which would be deleted` }] }
-            : undefined;
+          if (drafted.has(file)) return { errors: [{ text: `this imports ${specifier}, which would be deleted` }] };
+          // The importer's own folder may not exist yet.
+          if (fs.existsSync(from)) return undefined;
+          const found = await build.resolve(path.resolve(from, specifier), {
+            resolveDir: draft.dir,
+            kind,
+            pluginData: INNER,
+          });
+          return { path: found.path, errors: found.errors };
         }
-        for (const resolveDir of [from, ...fallbacks]) {
+        for (const resolveDir of [from, draft.dir, ...fallbacks]) {
           const found = await build.resolve(specifier, { resolveDir, kind, pluginData: INNER });
           if (found.errors.length > 0) continue;
           if (TYPESCRIPT.test(found.path) || kind === 'require-call') return { path: found.path };

@@ -1,12 +1,13 @@
 import { PersistentVolumeClaim, Service, StatefulSet } from '@sdk/core/kinds';
 import { handlers, to } from '@sdk/handlers';
-import { Database, DatabaseUser } from './api.js';
-import { readers } from './readers.js';
-import { ADMIN, passwordOf } from './users.js';
+import { DatabaseUser } from '../api/v1alpha1/database-user.js';
+import { Database } from '../api/v1alpha1/database.js';
+import { readers } from '../readers.js';
+import { ADMIN, passwordOf } from './database-user.js';
 
 const labelsOf = (name: string): Record<string, string> => ({ 'sample.opsdk.dev/database': name });
 
-export const databases = handlers(Database)
+export const databaseController = handlers(Database)
   .on('create', { id: 'createdAt' }, ({ started }) => started.toISOString())
 
   .on(

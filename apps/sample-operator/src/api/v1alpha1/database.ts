@@ -1,12 +1,10 @@
 import { defineResource } from '@sdk/core';
 import { z } from 'zod';
-
-const group = 'sample.opsdk.dev';
-const userName = z.string().regex(/^[a-z][a-z0-9]{0,19}$/);
+import { userName } from './database-user.js';
 
 /** A PostgreSQL server with its users. */
 export const Database = defineResource({
-  group,
+  group: 'sample.opsdk.dev',
   version: 'v1alpha1',
   kind: 'Database',
   conditions: true,
@@ -23,14 +21,4 @@ export const Database = defineResource({
     users: z.record(z.string(), z.object({ secret: z.string() })).describe('Written by each DatabaseUser.'),
   }),
   printerColumns: [{ name: 'Host', jsonPath: '.status.host' }],
-});
-
-/** A login to a Database. Its password is in a Secret of the same name. */
-export const DatabaseUser = defineResource({
-  group,
-  version: 'v1alpha1',
-  kind: 'DatabaseUser',
-  conditions: true,
-  spec: z.object({ database: z.string(), user: userName }),
-  status: z.object({ secret: z.string() }),
 });

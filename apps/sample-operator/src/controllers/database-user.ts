@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { Job, Secret } from '@sdk/core/kinds';
 import { handlers, PermanentError, to } from '@sdk/handlers';
-import { Database, DatabaseUser } from './api.js';
-import { readers } from './readers.js';
+import { DatabaseUser } from '../api/v1alpha1/database-user.js';
+import { Database } from '../api/v1alpha1/database.js';
+import { readers } from '../readers.js';
 
 /** The user that the server makes by itself. */
 export const ADMIN = 'postgres';
@@ -19,7 +20,7 @@ export function passwordOf(secret: string, name: string): { name: string; valueF
   return { name, valueFrom: { secretKeyRef: { name: secret, key: 'password' } } };
 }
 
-export const users = handlers(DatabaseUser).on(
+export const databaseUserController = handlers(DatabaseUser).on(
   'reconcile',
   // The result goes to this object's status, and to an entry in its Database's.
   { id: 'login', owns: [Secret, Job], to: [to.statusRoot(), to.owners({ kind: Database, field: 'status.users.{}' })] },
