@@ -60,8 +60,9 @@ let failed = 0;
 for (let seed = first; seed < first + seeds; seed++) {
   console.log(`seed ${seed}`);
   const began = performance.now();
-  const progress = (step: string): void =>
-    void (verbose && console.error(`  ${seconds(performance.now() - began)}: ${step}`));
+  const progress = (step: string): void => {
+    if (verbose) console.error(`  ${seconds(performance.now() - began)}: ${step}`);
+  };
   const report = await runCampaign({ seed, objects, rounds, lease: lease * 1000, patience: patience * 1000, progress });
   if (!print(seed, report, performance.now() - began)) failed++;
 }

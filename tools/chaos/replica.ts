@@ -9,7 +9,9 @@ const widgets = handlers(Widget)
     if (cause === 'create') await client.apply(ConfigMap, { metadata: recordOf(object) });
     return { revision: spec.revision };
   })
-  .on('delete', { id: 'erase' }, async ({ object, client }) => void (await client.delete(ConfigMap, recordOf(object))))
+  .on('delete', { id: 'erase' }, async ({ object, client }) => {
+    await client.delete(ConfigMap, recordOf(object));
+  })
   .on(
     'reconcile',
     { id: 'parts', owns: [ConfigMap], to: [to.statusRoot(), to.owners({ kind: Fleet, field: 'status.members.{}' })] },

@@ -43,7 +43,8 @@ export class Replicas {
     this.#running.add(child);
     if (child.stderr) createInterface(child.stderr).on('line', (line) => this.log.push(`${child.pid} ${line}\n`));
     child.on('message', (message) => {
-      if (message === 'crashed') return void this.crashes++;
+      if (message === 'crashed') this.crashes++;
+      if (message !== 'leading') return;
       this.#leader = child;
       this.#tally.add('leaders');
     });

@@ -114,7 +114,10 @@ it('on a stop waits for the running key, and drops the others and their timers',
 
 it('in any order of events, keeps to its limits, loses no key and runs none unasked', async () => {
   const step = fc.oneof(
-    fc.record({ add: fc.constantFrom(...'abcde'), priority: fc.constantFrom('low' as const, 'normal' as const) }),
+    fc.record({
+      add: fc.constantFrom('a', 'b', 'c', 'd', 'e'),
+      priority: fc.constantFrom('low' as const, 'normal' as const),
+    }),
     fc.record({ end: fc.nat(2), outcome: fc.constantFrom<Outcome>(DONE, RETRY, { type: 'done', requeueAfter: 30 }) }),
     fc.record({ wait: fc.nat(40) }),
   );

@@ -160,7 +160,10 @@ export class SeriesRecorder implements EventRecorder {
     series.sentCount = count;
     const repeats = count > 1 ? { series: { count, lastObservedTime: microTime(lastSeen) } } : {};
     try {
-      if (sentCount > 0) return void (await this.#client.patch(EventKind, body, repeats));
+      if (sentCount > 0) {
+        await this.#client.patch(EventKind, body, repeats);
+        return;
+      }
     } catch (error) {
       // Events expire after an hour.
       if (!(error instanceof NotFoundError)) throw error;

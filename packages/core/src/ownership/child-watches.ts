@@ -13,7 +13,7 @@ export const OWNER = 'opsdk.dev/owner';
 /** The watched objects of one kind, with a look-up by the key of their owner. */
 export interface ChildView {
   view: CachedKind;
-  ownedBy(key: string): KubeObject[];
+  ownedBy(this: void, key: string): KubeObject[];
 }
 
 interface Dependencies {
