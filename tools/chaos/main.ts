@@ -3,6 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { runCampaign, type Report } from './campaign.js';
+import { garbageOf } from './verdict.js';
 
 const DEFAULTS = { seed: 1, seeds: 1, objects: 500, rounds: 1, lease: 6, patience: 90 };
 const USAGE =
@@ -36,7 +37,9 @@ function print(seed: number, report: Report, took: number): boolean {
   console.log(`  faults    ${String(report.faults)}`);
   console.log(`            ${String(report.disruptions)}`);
   console.log(`  operator  requests ${report.requests}, ${String(report.processes)}`);
-  console.log(`  checked   widgets ${world.widgets.length}, ConfigMaps ${world.configMaps.length}, results ${results}`);
+  console.log(
+    `  checked   widgets ${world.widgets.length}, ConfigMaps ${world.configMaps.length}, results ${results}, left to the garbage collector ${garbageOf(world).length}`,
+  );
   console.log(`  lost      ${losses.map(([what, names]) => `${what} ${names.length}`).join(', ')}`);
   for (const [what, names] of losses)
     if (names.length > 0) console.log(`  ${what}: ${names.slice(0, MOST_NAMED).join(', ')}`);

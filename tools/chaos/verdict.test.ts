@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { AWAY, HOME } from './resources.js';
+import { AWAY, HOME, Widget } from './resources.js';
 import { judge } from './verdict.js';
 
 /** One widget with all that it should have. */
@@ -25,7 +25,11 @@ const sound = (): any => ({
   fleets: [{ metadata: { name: 'f' }, status: { members: { w: { revision: 7 } } } }],
   configMaps: [
     {
-      metadata: { name: 'w-a', namespace: HOME, ownerReferences: [{ uid: 'u', controller: true }] },
+      metadata: {
+        name: 'w-a',
+        namespace: HOME,
+        ownerReferences: [{ apiVersion: Widget.apiVersion, kind: 'Widget', uid: 'u', controller: true }],
+      },
       data: { revision: '7' },
     },
     {
@@ -46,6 +50,12 @@ it.for<[string, (world: any) => unknown, object]>([
     "a namesake's child",
     ({ configMaps }) => (configMaps[0].metadata.ownerReferences[0].uid = 'v'),
     { 'children wrong': ['w-a'] },
+  ],
+  ['a child that was not pruned', ({ widgets }) => (widgets[0].spec.parts = []), { 'children left over': ['w-a'] }],
+  [
+    'what a deleted widget left, except for the garbage',
+    ({ widgets }) => widgets.pop(),
+    { 'children left over': ['w-mirror'], 'records left over': ['record-u'], 'results left over': ['f/w'] },
   ],
   ['a missing record', ({ configMaps }) => configMaps.pop(), { 'records missing': ['w'] }],
   ['an old result', ({ fleets }) => fleets[0].status.members.w.revision--, { 'results missing': ['f/w'] }],

@@ -40,8 +40,21 @@ export async function readWorld(client: Client): Promise<World> {
 
 const keyOf = ({ namespace, name }: ObjectName): string => `${namespace}/${name}`;
 
+/**
+ * Children whose reference names a widget that is gone. Deleting those is the garbage collector's part, and after a
+ * restart of the API server it can miss an owner that was deleted and made again under the same name.
+ */
+export function garbageOf({ widgets, configMaps }: World): World['configMaps'] {
+  const alive = new Set(widgets.map(({ metadata }) => metadata.uid));
+  return configMaps.filter((child) => {
+    const owner = controllerOf(child);
+    return owner?.apiVersion === Widget.apiVersion && owner.kind === Widget.kind && !alive.has(owner.uid);
+  });
+}
+
 /** Compares what is there with what the widgets' specs ask for. It trusts nothing that the operator says. */
-export function judge({ widgets, fleets, configMaps }: World): Losses {
+export function judge(world: World): Losses {
+  const { widgets, fleets, configMaps } = world;
   const losses: Losses = {
     'not converged': [],
     'stuck finalizers': [],
@@ -78,6 +91,7 @@ export function judge({ widgets, fleets, configMaps }: World): Losses {
       else if (owner !== uid || !isDeepStrictEqual(child.data, data)) losses['children wrong'].push(metadata.name);
     }
   }
+  for (const { metadata } of garbageOf(world)) unclaimed.delete(keyOf(metadata));
   for (const { metadata } of unclaimed.values())
     losses[metadata.name.startsWith('record-') ? 'records left over' : 'children left over'].push(metadata.name);
   losses['results left over'].push(...results.keys());
