@@ -61,18 +61,21 @@ export async function planCreateApi(options: CreateApiOptions): Promise<Plan> {
     refuse(base, 'the API exists. Pass --force to write its files again, or --resource=false to add a controller.');
   if (defines) checkGroup(project, base);
   const name = controllerName ?? options.kind.toLowerCase();
-  const [sibling] = versionsOf(project, { ...base, api: { crdVersion: 'v1' } });
+  const versions = versionsOf(project, { ...base, api: { crdVersion: 'v1' } }).map(describeResource);
   // A further version of a kind is served by the controller that the kind has.
-  const served =
-    defines &&
-    !isOwn(base) &&
-    versionsOf(project, { ...base, api: { crdVersion: 'v1' } }).some(
-      (each) => describeResource(each).controllerNames.length > 0,
-    );
+  const served = defines && !isOwn(base) && versions.some(({ controllerNames }) => controllerNames.length > 0);
   const controls = controller && !(served && options.controller === undefined && controllerName === undefined);
   if (controls) checkController(project, base, name, options);
 
-  const namespaced = options.namespaced ?? (sibling ? sibling.api?.namespaced : true);
+  const [sibling] = versions;
+  const namespaced = options.namespaced ?? (!sibling || Boolean(sibling.api?.namespaced));
+  if (defines && sibling && namespaced !== Boolean(sibling.api?.namespaced))
+    refuse(
+      base,
+      `all versions share one scope, and ${sibling.version} is ${namespaced ? 'cluster-scoped' : 'namespaced'}`,
+    );
+  if (defines && sibling && !tracked && (options.plural ?? sibling.plural) !== sibling.plural)
+    refuse(base, `all versions share one plural, and ${sibling.version} has "${sibling.plural}"`);
   const update: Resource = {
     ...base,
     plural: options.plural ?? base.plural ?? (defines ? sibling?.plural : undefined),
@@ -82,8 +85,6 @@ export async function planCreateApi(options: CreateApiOptions): Promise<Plan> {
     controllers: controls && controllerName !== undefined ? [{ name }] : undefined,
   };
   if (options.plural === '') refuse(base, '--plural must not be empty');
-  if (defines && base.api?.namespaced && !namespaced)
-    refuse(base, 'the scope of an API cannot change. Delete it, and create it again.');
   const entry = merged(tracked, update);
   const targets = (after: Project): string[] => {
     const placed = findResource(after, entry)!;

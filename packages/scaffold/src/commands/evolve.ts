@@ -66,7 +66,10 @@ export async function evolve(step: Step, options: CommandOptions): Promise<Plan>
 
   // Whatever stands in the way is reported before the slow part.
   draft.plan();
-  if (options.make !== false) await writeManifests(draft, after, pluginDir, { sdk, signal: options.signal });
+  if (options.make !== false) {
+    await writeManifests(draft, after, pluginDir, { sdk, signal: options.signal });
+    if (step.text !== undefined) draft.removeLeftovers();
+  }
   options.signal?.throwIfAborted();
   return draft.plan();
 }
@@ -137,5 +140,4 @@ async function writeManifests(
       for (const { path, content } of files ?? []) draft.generate(path, content);
     }
   });
-  draft.removeLeftovers();
 }

@@ -12,6 +12,7 @@ import type { Plan } from '../plan/plan.js';
 import { LAYOUT, withoutPlugins, withPlugins } from '../plugins/load.js';
 import { typescriptPlugin } from '../plugins/typescript/plugin.js';
 import { evolve } from './evolve.js';
+import { mergePackage, setPackageAside } from './existing-package.js';
 import { openProject, type CommandOptions } from './open.js';
 
 /** What can be set at the start of a project, and changed later. */
@@ -69,7 +70,10 @@ export async function planInit(options: InitOptions): Promise<Plan> {
     return bytes ? [[file, draft.read(file)!] as const] : [];
   });
   const after = await withSettings(empty, options, draft.dir);
-  return evolve({ draft, before: undefined, after, text: undefined, contents: () => new Map(kept) }, options);
+  const existing = options.force ? undefined : setPackageAside(draft);
+  await evolve({ draft, before: undefined, after, text: undefined, contents: () => new Map(kept) }, options);
+  if (existing) mergePackage(draft, existing);
+  return draft.plan();
 }
 
 async function withSettings(project: Project, settings: ProjectSettings, dir: string): Promise<Project> {

@@ -31,3 +31,11 @@ export function builtInDomain(group: string): string | undefined {
   if (WITHOUT_DOMAIN.includes(group)) return '';
   return IN_K8S_IO.includes(group) ? 'k8s.io' : undefined;
 }
+
+/** The API group that objects have, for one of Kubernetes' own groups with or without its domain. */
+export function builtInGroup(name: string): string | undefined {
+  if (name === '' || name === 'core') return '';
+  const group = name.replace(/\.k8s\.io$/, '');
+  const domain = builtInDomain(group);
+  return domain === undefined ? undefined : [group, domain].filter(Boolean).join('.');
+}

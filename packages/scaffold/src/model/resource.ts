@@ -1,5 +1,5 @@
-import { pluralOf } from '@sdk/core/internal';
-import { builtInDomain } from './built-in.js';
+import { findBuiltInKind, pluralOf } from '@sdk/core/internal';
+import { builtInGroup } from './built-in.js';
 
 /** What tells one resource of a project from all others. The group and the domain may each be empty. */
 export interface ResourceKey {
@@ -57,20 +57,30 @@ export interface DescribedResource extends Resource {
 export function describeResource(resource: Resource): DescribedResource {
   const { group, domain, version, kind } = resource;
   const qualifiedGroup = [group, domain].filter(Boolean).join('.');
-  const origin = originOf(resource);
+  const builtIn = resource.api?.crdVersion ? undefined : builtInApiVersion(resource, qualifiedGroup);
+  const origin = resource.api?.crdVersion ? 'own' : builtIn ? 'built-in' : 'external';
   return {
     qualifiedGroup,
     ...resource,
-    apiVersion: origin === 'built-in' && qualifiedGroup === 'core' ? version : `${qualifiedGroup}/${version}`,
+    apiVersion: builtIn ?? `${qualifiedGroup}/${version}`,
     plural: resource.plural ?? pluralOf(kind),
     origin,
     controllerNames: controllerNamesOf(resource),
   };
 }
 
-function originOf({ api, core, external, group, domain }: Resource): DescribedResource['origin'] {
-  if (api?.crdVersion) return 'own';
-  return core || (!external && builtInDomain(group) === domain) ? 'built-in' : 'external';
+/** Real files mark a built-in kind by `core`, by its Go path or not at all, and often give it a wrong domain. */
+function builtInApiVersion(
+  { core, external, path, group, version, kind }: Resource,
+  qualifiedGroup: string,
+): string | undefined {
+  const marked = core || path?.startsWith('k8s.io/api/');
+  const apiGroup =
+    builtInGroup(qualifiedGroup) ?? (marked ? (builtInGroup(group) ?? (core ? qualifiedGroup : undefined)) : undefined);
+  if (apiGroup === undefined) return undefined;
+  const apiVersion = apiGroup ? `${apiGroup}/${version}` : version;
+  const doubtful = !marked && (external || !qualifiedGroup);
+  return doubtful && !findBuiltInKind({ apiVersion, kind }) ? undefined : apiVersion;
 }
 
 function controllerNamesOf({ controllers, controller, kind }: Resource): string[] {

@@ -46,11 +46,8 @@ function namesFaults(resource: DescribedResource): string[] {
     const fault = value === undefined ? undefined : faultOf(value);
     if (fault) faults.push(`the ${what} ${JSON.stringify(value)} ${fault}`);
   };
-  check(
-    'group',
-    qualifiedGroup,
-    (name) => subdomainFault(name) ?? (origin === 'built-in' ? undefined : groupFault(name)),
-  );
+  if (origin !== 'built-in') check('group', qualifiedGroup, (name) => subdomainFault(name) ?? groupFault(name));
+  else if (qualifiedGroup) check('group', qualifiedGroup, subdomainFault);
   check('version', version, versionFault);
   check('kind', kind, capitalKindFault);
   if (!capitalKindFault(kind)) check('plural', plural, labelFault);
@@ -66,14 +63,8 @@ function namesFaults(resource: DescribedResource): string[] {
 function clash(resource: DescribedResource, other: DescribedResource): string | undefined {
   if (resource.qualifiedGroup !== other.qualifiedGroup) return undefined;
   if (resource.kind === other.kind) {
-    if (resource.version === other.version)
-      return `the project has it already, with the group "${other.group}" and the domain "${other.domain}"`;
-    if (resource.origin !== 'own' || other.origin !== 'own') return undefined;
-    if (resource.plural !== other.plural)
-      return `all versions share one plural, and ${other.version} has "${other.plural}"`;
-    return resource.api?.namespaced === other.api?.namespaced
-      ? undefined
-      : `all versions share one scope, and ${other.version} is ${other.api?.namespaced ? 'namespaced' : 'cluster-scoped'}`;
+    if (resource.version !== other.version) return undefined;
+    return `the project has it already, with the group "${other.group}" and the domain "${other.domain}"`;
   }
   const namesOf = ({ kind, plural }: DescribedResource): string[] => [kind, `${kind}List`, kind.toLowerCase(), plural];
   const shared = namesOf(resource).find((name) => namesOf(other).includes(name));

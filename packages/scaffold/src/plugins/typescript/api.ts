@@ -38,9 +38,21 @@ export function apiFiles(context: ScaffoldContext, resource: Resource): PluginFi
     spec: { message: 'Hello, world' },
   };
   return [
-    { path, content: ownKind(described) },
+    { path, content: ownKind(withSharedNames(context.project, described)) },
     { path: samplePath(resource), content: toYaml(sample) },
   ];
+}
+
+/** A CRD has one scope and one plural, but a file that was edited by hand may not say so for each version. */
+function withSharedNames({ resources }: Project, resource: DescribedResource): DescribedResource {
+  const versions = resources
+    .map(describeResource)
+    .filter(
+      ({ origin, qualifiedGroup, kind }) =>
+        origin === 'own' && qualifiedGroup === resource.qualifiedGroup && kind === resource.kind,
+    );
+  const namespaced = versions.some(({ api }) => api?.namespaced);
+  return { ...resource, plural: versions[0]?.plural ?? resource.plural, api: { ...resource.api, namespaced } };
 }
 
 function definition(resource: DescribedResource, comment: string, options: readonly string[]): string {
