@@ -38,7 +38,8 @@ export interface Report {
   settling: number;
 }
 
-const LAST_CHANGES = 60;
+const LAST_CHANGES = 40;
+const LAST_DELETIONS = 20;
 
 /** Runs one seed on a cluster of its own. */
 export async function runCampaign(plan: Plan): Promise<Report> {
@@ -100,6 +101,7 @@ async function storm(stage: Stage, workload: Workload, { seed, rounds, patience,
   });
   await loseEvents(stage, async () => {
     for (let i = 0; i < LAST_CHANGES; i++) await workload.step();
+    await workload.deleteChildren(LAST_DELETIONS);
   });
 }
 

@@ -58,6 +58,13 @@ export class Workload {
     }
   }
 
+  /** Deletes some of the children that are there. Nothing but its deletion tells the operator of such a child. */
+  async deleteChildren(count: number): Promise<void> {
+    const children = this.#specs.flatMap((spec, slot) => childrenOf(`w${slot}`, spec));
+    for (const child of this.#dice.shuffled(children).slice(0, count))
+      if (await this.#client.delete(ConfigMap, child)) this.#tally.add('children deleted');
+  }
+
   #choose(): [string, Promise<unknown>] {
     const dice = this.#dice;
     const roll = dice.below(100);
