@@ -1,6 +1,8 @@
 // Installs opsdk in each way that docs/installing.md gives, outside the checkout, and uses it there.
 // The install from Git takes the last commit. All else takes the working tree.
+// Arguments choose cases by a word of their names.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
@@ -33,7 +35,7 @@ const env = { 'npm_config_@sdk:registry': `http://127.0.0.1:${(registry.address(
 const projectIn = (name: string): Project => new Project(path.join(temporary, name), env);
 
 const results = { passed: 0, failed: 0 };
-async function check(name: string, work: () => Promise<unknown>): Promise<boolean> {
+async function check(name: string, work: () => Promise<unknown>): Promise<void> {
   const began = Date.now();
   const failure = await work().then(
     () => '',
@@ -41,7 +43,6 @@ async function check(name: string, work: () => Promise<unknown>): Promise<boolea
   );
   results[failure ? 'failed' : 'passed']++;
   console.log(`${failure ? 'FAILED' : 'ok'}  ${name} (${Math.round((Date.now() - began) / 1000)} s)${failure}`);
-  return !failure;
 }
 
 function assertOneZod(project: Project): void {
@@ -69,11 +70,35 @@ async function useFromTypeScript(project: Project, prefix: '@sdk/' | 'opsdk/', r
   await project.run('node', 'out/operator.js');
 }
 
+/** The tarballs of the generated projects whose tests have been run. */
+const tested = new Set<string>();
+
+/** Starts an operator right where opsdk was installed. Tests that ran against the same bytes are not run again. */
+async function startOperator(project: Project): Promise<void> {
+  for (const file of fs.readdirSync(project.folder)) {
+    if (!/^(?:package|node_modules)/.test(file)) fs.rmSync(path.join(project.folder, file), { recursive: true });
+  }
+  for (const command of ['init --domain example.com', 'create api --group shop --version v1 --kind Order']) {
+    await project.run('node_modules/.bin/opsdk', ...command.split(' '));
+  }
+  const vendor = path.join(project.folder, 'vendor');
+  const hash = createHash('sha256');
+  for (const file of fs.readdirSync(vendor).sort()) hash.update(fs.readFileSync(path.join(vendor, file)));
+  const digest = hash.digest('hex');
+  if (tested.has(digest)) return;
+  tested.add(digest);
+  await project.run('npm', 'install');
+  assertOneZod(project);
+  await project.run('npm', 'test');
+  await project.run('npm', 'run', 'generate', '--', '--check');
+}
+
 async function installFromGit(): Promise<void> {
   const project = projectIn('git');
   await project.install(`git+${pathToFileURL(ROOT).href}`);
   await useCommandAndEntryPoints(project, 'opsdk/');
   await useFromTypeScript(project, 'opsdk/', 'bundler');
+  await startOperator(project);
 }
 
 async function installRootTarball(): Promise<void> {
@@ -82,6 +107,7 @@ async function installRootTarball(): Promise<void> {
   assertOneZod(project);
   await useCommandAndEntryPoints(project, 'opsdk/');
   await useFromTypeScript(project, 'opsdk/', 'nodenext');
+  await startOperator(project);
 }
 
 async function installEveryPackage(): Promise<void> {
@@ -144,21 +170,31 @@ async function lintTarballs(): Promise<void> {
   }
 }
 
-async function fromTarballs(): Promise<void> {
-  const packed = await check('npm run pack, and npm pack', async () => {
-    const checkout = new Project(ROOT, env);
-    await checkout.run('npm', 'run', 'pack', '--', tarballs);
-    await checkout.run('npm', 'pack', '--pack-destination', tarballs);
-  });
-  if (!packed) return;
-  await check('the root tarball', installRootTarball);
-  await check('the tarballs of all packages', installEveryPackage);
-  await check('status alone', installStatusAlone);
-  await check('a forgotten tarball', forgetATarball);
-  await check('publint and attw', lintTarballs);
+async function pack(): Promise<void> {
+  const checkout = new Project(ROOT, env);
+  await checkout.run('npm', 'run', 'pack', '--', tarballs);
+  await checkout.run('npm', 'pack', '--pack-destination', tarballs);
 }
 
-await Promise.all([check('from Git', installFromGit), fromTarballs()]);
+let packed: Promise<void> | undefined;
+const fromTarballs = (work: () => Promise<void>) => () => (packed ??= pack()).then(work);
+const words = process.argv.slice(2);
+const waiting = Object.entries({
+  'from git': installFromGit,
+  'the root tarball': fromTarballs(installRootTarball),
+  'the tarballs of all packages': fromTarballs(installEveryPackage),
+  'publint and attw': fromTarballs(lintTarballs),
+  'status alone': fromTarballs(installStatusAlone),
+  'a forgotten tarball': fromTarballs(forgetATarball),
+}).filter(([name]) => words.length === 0 || words.some((word) => name.includes(word)));
+assert(waiting.length > 0, `No case has ${words.join(' or ')} in its name`);
+
+// Three at a time, since an install spends much of its time waiting.
+await Promise.all(
+  Array.from({ length: 3 }, async () => {
+    for (let next; (next = waiting.shift());) await check(...next);
+  }),
+);
 await check('no registry was asked for @sdk', async () => assert.deepEqual(asked, []));
 registry.close();
 

@@ -12,7 +12,7 @@ export const readers = createReaders([
 ]);
 
 const metadata = { name: 'one', namespace: 'default', generation: 1 };
-const job = { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: {}, status: { succeeded: 1 } };
+const job = { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: { template: {} }, status: { succeeded: 1 } };
 assert.equal((await readers.read(job)).message, 'migrated');
 
 // The catalog's rules are CEL, which is loaded on first use.
