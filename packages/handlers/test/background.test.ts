@@ -9,7 +9,9 @@ it('ticks without overlap, finalizer or state, and stops with the object', async
   let [busy, overlaps, reconciles] = [false, 0, 0];
   await world.start(
     handlers(Thing)
-      .on('reconcile', { id: 'quiet' }, () => void reconciles++)
+      .on('reconcile', { id: 'quiet' }, () => {
+        reconciles++;
+      })
       .timer({ id: 'never', interval: 1, initialDelay: '30d' }, () => 1)
       .timer({ id: 'once', interval: '30d' }, ({ status }) => (status?.once === undefined ? 1 : 2))
       .timer({ id: 'tick', interval: 10, sharp: true }, async ({ name, spec, client }) => {
@@ -66,7 +68,7 @@ it('retries a tick, stops on a permanent error, and starts again with a new spec
 });
 
 it("clears a timer's failure from an earlier process", async ({ world }) => {
-  const set = (fn: () => void) => handlers(Strict).timer({ id: 'h', interval: '1h' }, fn);
+  const set = (fn: () => Promise<never> | undefined) => handlers(Strict).timer({ id: 'h', interval: '1h' }, fn);
   await world.start(set(() => Promise.reject(new PermanentError('no', { reason: 'Custom' }))));
   await world.create(Strict);
   await world.ready({ status: 'False', reason: 'Custom' });

@@ -314,7 +314,9 @@ it('runs again on requeueAfter, alone and without an error', async ({ world }) =
   let [runs, others] = [0, 0];
   await world.start(
     handlers(Strict)
-      .on('reconcile', { id: 'other' }, () => void others++)
+      .on('reconcile', { id: 'other' }, () => {
+        others++;
+      })
       .on('reconcile', { id: 'size' }, ({ requeueAfter }) => {
         requeueAfter(++runs < 3 ? 5 : '30d');
         return runs;
@@ -336,7 +338,7 @@ it('runs a handler once though the cache lags behind its writes', async ({ world
         await proceed.opened;
         return ++creates;
       })
-      .on('reconcile', { id: 'passes' }, ({ requeueAfter }) => void (++passes < 5 && requeueAfter(1))),
+      .on('reconcile', { id: 'passes' }, ({ requeueAfter }) => (++passes < 5 ? requeueAfter(1) : undefined)),
     { client: proxy.client },
   );
   await world.create(Thing);

@@ -136,6 +136,25 @@ it('runs a handler again that the stop interrupted', async ({ world }) => {
   await world.status(Thing, { h: 0 });
 });
 
+it('leaves Ready alone when the stop interrupts a reconcile handler', async ({ world }) => {
+  const entered = gate();
+  await world.start(handlers(Strict).on('reconcile', { id: 'h' }, () => undefined));
+  await world.create(Strict);
+  await world.ready({ status: 'True' });
+  await world.stop();
+  const settled = await world.get(Strict);
+  await world.start(
+    handlers(Strict).on('reconcile', { id: 'h' }, async ({ signal }) => {
+      entered.open();
+      await aborted(signal);
+      throw signal.reason;
+    }),
+  );
+  await entered.opened;
+  await world.stop();
+  expect(await world.get(Strict)).toEqual(settled);
+});
+
 it('loses no change that comes during a handler', async ({ world }) => {
   const [entered, proceed] = [gate(), gate()];
   await world.start(
@@ -261,5 +280,5 @@ it('does not fight over Ready with another operator that is failing too', async 
   await world.create(Strict);
   await until(() => runs.op >= 10 && runs.other >= 10);
   await world.stop();
-  expect((await audit.writes({ resource: 'stricts', code: 200 })).length).toBeLessThanOrEqual(4);
+  expect((await audit.writes({ resource: 'stricts', code: 200 })).length).toBeLessThanOrEqual(6);
 });

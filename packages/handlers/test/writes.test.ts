@@ -75,10 +75,10 @@ it('spends one write on a reconcile handler beside its children, and stores no s
 });
 
 it('writes nothing after a restart, with no more than the generated rights', async ({ world, cluster, namespace }) => {
-  const resumed = new Set<string>();
+  const reconciled = new Set<string>();
   const sets = [
     handlers(Strict)
-      .on(['create', 'resume'], { id: 'host', to: [to.status(), entry] }, ({ name }) => (resumed.add(name), name))
+      .on(['create', 'resume'], { id: 'host', to: [to.status(), entry] }, ({ name }) => name)
       .on('update', { id: 'update' }, () => undefined)
       .on('update', { id: 'field', field: 'spec.size' }, () => undefined)
       .on('create', { id: 'fails', when: ({ name }) => name === 'c0' }, () => Promise.reject(new PermanentError('no')))
@@ -89,6 +89,7 @@ it('writes nothing after a restart, with no more than the generated rights', asy
       async ({ name, children, spec, client }) => {
         await client.find(Secret, name);
         await children.apply(ConfigMap, { metadata: { name } });
+        reconciled.add(name);
         return spec.size;
       },
     ),
@@ -104,10 +105,10 @@ it('writes nothing after a restart, with no more than the generated rights', asy
   for (const name of ['c1', 'c2']) await world.ready({ status: 'True' }, name);
   await world.stop();
 
-  resumed.clear();
+  reconciled.clear();
   const audit = user.audit();
   await world.start(sets, { client: user.client });
-  await until(() => resumed.size === 3);
+  await until(() => reconciled.size === 3);
   await world.stop();
   expect(await audit.writes()).toEqual([]);
   expect(await audit.requests({ resource: 'owners', verb: 'get' })).toEqual([]);

@@ -28,7 +28,9 @@ export class EventRunner {
       event.type === 'deleted' ? (this.#engine.memories.get(uid) ?? new Memory()) : this.#engine.memoryOf(event.object);
     const tail: Promise<void> = (this.#tails.get(uid) ?? Promise.resolve())
       .then(() => this.#inTurn(() => this.#handle(event, memory)))
-      .then(() => void (this.#tails.get(uid) === tail && this.#tails.delete(uid)));
+      .then(() => {
+        if (this.#tails.get(uid) === tail) this.#tails.delete(uid);
+      });
     this.#tails.set(uid, tail);
   }
 

@@ -38,7 +38,7 @@ set.validate({ id: 'a' }, () => false);
 // @ts-expect-error A returned object would change nothing.
 set.mutate({ id: 'b' }, ({ object }) => ({ ...object }));
 // @ts-expect-error A validator cannot change the object.
-set.validate({ id: 'c' }, ({ patch }) => void patch);
+set.validate({ id: 'c' }, ({ patch }) => void String(patch));
 // @ts-expect-error There is no such operation.
 set.validate({ id: 'd', operations: ['PATCH'] }, () => undefined);
 // @ts-expect-error A filter is typed too.

@@ -1,5 +1,5 @@
 import type { KubeObject, ObjectName, Runtime } from '@sdk/core';
-import { operatorKey } from '@sdk/core/internal';
+import { isResource, operatorKey } from '@sdk/core/internal';
 import type { Handler, Trigger } from '../define/handler.js';
 import type { Registry } from '../define/registry.js';
 import { Courier } from '../delivery/courier.js';
@@ -18,6 +18,8 @@ export class Engine {
   readonly meter: Meter | undefined;
   /** The annotation that holds the state. */
   readonly stateKey: string;
+  /** Whether `Ready` is kept. Without the status in the cache, a write of it would drop every other condition. */
+  readonly conditions: boolean;
   /** By uid. */
   readonly memories = new Map<string, Memory>();
   /** The uids of the objects that were there when the work began, until their `resume` handlers have tasks. */
@@ -32,6 +34,7 @@ export class Engine {
   ) {
     this.courier = new Courier(runtime, registry.concurrency ?? DEFAULT_CONCURRENCY);
     this.meter = runtime.metrics && createMeter(runtime.metrics, registry.name);
+    this.conditions = isResource(registry.kind) && registry.kind.conditions && !registry.scope?.metadataOnly;
     this.finalizer = operatorKey(runtime.name, registry.name);
     this.stateKey = operatorKey(runtime.name, `${registry.name}-state`);
     for (const handler of registry.handlers) {

@@ -167,14 +167,14 @@ export class ChangeInvocation extends Invocation {
   }
 
   get children(): Children {
-    const { apply, get, list, keep } = this.#scene.children(this.#id);
+    const set = this.#scene.children(this.#id);
     return {
-      get,
-      list,
-      keep,
+      get: (kind, target) => set.get(kind, target),
+      list: (kind) => set.list(kind),
+      keep: (kind, target) => set.keep(kind, target),
       apply: async (kind, child, options) => {
         Invocation.checkLive(this);
-        return apply(kind, child, options);
+        return set.apply(kind, child, options);
       },
     };
   }

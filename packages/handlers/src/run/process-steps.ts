@@ -18,7 +18,8 @@ export async function runProcessStep(step: Step, { client, log }: Runtime, signa
     };
     try {
       const call = async (): Promise<unknown> => await step.fn(context);
-      return void (await withinTime(step, started, undefined, call, (reason) => limit.abort(reason)));
+      await withinTime(step, started, undefined, call, (reason) => limit.abort(reason));
+      return;
     } catch (cause) {
       signal.throwIfAborted();
       limit.abort(cause);

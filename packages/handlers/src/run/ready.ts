@@ -33,7 +33,7 @@ export function showOpen(
 export function keepReady(pass: Pass<UntypedObject>, memory: Memory, handlers: readonly Handler[]): void {
   const stored = getCondition(pass.object, 'Ready');
   if (!stored) return;
-  const { reason, message = '' } = stored;
+  const { reason, message } = stored;
   const pastFailure =
     isControllers(reason) || handlers.some(({ id }) => message.startsWith(`${id}: `) || message.startsWith(`${id}/`));
   if (memory.readyBy || !pastFailure) pass.setCondition(stored);

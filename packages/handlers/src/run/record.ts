@@ -21,8 +21,10 @@ export async function loadState(
     return (memory.state = { ...memory.state, tasks: Object.fromEntries(tasks) });
   }
   const stored = readState(object, engine.stateKey);
-  if (stored === 'damaged')
-    return void pass.log.warn(`The annotation ${engine.stateKey} is damaged, so the object is handled as new`);
+  if (stored === 'damaged') {
+    pass.log.warn(`The annotation ${engine.stateKey} is damaged, so the object is handled as new`);
+    return undefined;
+  }
   for (const { id, targets } of stored?.undelivered ? engine.registry.handlers : []) {
     const result = getField(stored?.undelivered, id);
     if (result !== undefined && !memory.parcels.has(id))

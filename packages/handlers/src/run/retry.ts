@@ -6,6 +6,7 @@ import type { RetryOptions } from '../define/options.js';
 const FIRST_BACKOFF = 250;
 const LONGEST_BACKOFF = 300_000;
 const LONGEST_STORED_MESSAGE = 500;
+const HALF_CHARACTER = /[\uD800-\uDBFF]$/;
 // The latest time that a Date can hold.
 const END_OF_TIME = 8.64e15;
 
@@ -40,7 +41,7 @@ export function afterFailure(
   if (treatment === 'ignored') return { outcome: 'done' };
 
   const attempts = (before.attempts ?? 0) + 1;
-  const message = failure.message.slice(0, LONGEST_STORED_MESSAGE);
+  const message = failure.message.slice(0, LONGEST_STORED_MESSAGE).replace(HALF_CHARACTER, '');
   const failed = { attempts, started: timeOf(started), reason: failure.reason, message };
   if (treatment === 'permanent') return { ...failed, outcome: 'failed' };
   if (attempts >= retries)

@@ -1,5 +1,5 @@
 import type { Pass, UntypedObject } from '@sdk/core';
-import { after, hasFinalizer, isResource } from '@sdk/core/internal';
+import { after, hasFinalizer } from '@sdk/core/internal';
 import { changeFor, inputsOf, planChanges, planDeletion, type Plan } from '../change/plan.js';
 import type { Progress, State, Task } from '../change/state.js';
 import { matches, type Handler } from '../define/handler.js';
@@ -232,7 +232,8 @@ export class Round {
     const { tasks } = this.#plan;
     const state = await this.#deliver();
     const open = this.#open(tasks);
-    const conditions = isResource(pass.kind) && pass.kind.conditions;
+    // Work that our own stop cut short says nothing about the object.
+    const conditions = engine.conditions && !pass.signal.aborted;
     if (open.length === 0) memory.shown = undefined;
     if (conditions && open.length === 0 && readyStands) keepReady(pass, memory, engine.registry.handlers);
     this.#stage(state);

@@ -1,7 +1,6 @@
 import type { CachedKind, CacheEvent, KubeObject, Pass, Runtime, UntypedKind, UntypedObject } from '@sdk/core';
 import {
   hasFinalizer,
-  isResource,
   jsonEqual,
   messageOf,
   onAbort,
@@ -70,8 +69,7 @@ class HandlerController {
         ...receivers.map((receiver) => ({ kind: receiver, map: () => undefined })),
       ],
       conditions: (object) =>
-        isResource(kind) &&
-        kind.conditions &&
+        engine.conditions &&
         handlers.some(
           ({ causes, options }) => !causes.includes('event') && matchesFilters<KubeObject>(options, object),
         ),
