@@ -68,7 +68,7 @@ async function runOn(cluster: Cluster, plan: Plan): Promise<Report> {
       plan,
     ).catch((error: unknown) => errors.push(String(error)));
     const calm = performance.now();
-    const { world, losses } = await settle(client, proxy, plan);
+    const { world, losses } = await settle(client, proxy, plan, 0);
     if (replicas.crashes > 0) errors.push(`${replicas.crashes} replicas crashed`);
     const [requests, settling] = [proxy.requests().length, performance.now() - calm];
     return { changes, faults, disruptions, processes, requests, world, losses, errors, log: replicas.log, settling };
@@ -77,7 +77,8 @@ async function runOn(cluster: Cluster, plan: Plan): Promise<Report> {
   }
 }
 
-async function storm(stage: Stage, workload: Workload, { seed, rounds, patience, progress }: Plan): Promise<void> {
+async function storm(stage: Stage, workload: Workload, plan: Plan): Promise<void> {
+  const { seed, rounds, patience, progress } = plan;
   const { proxy } = stage;
   const [usersDone, faultsDone] = [new AbortController(), new AbortController()];
   const background = [spoilRequests(stage, faultsDone.signal)];
@@ -87,8 +88,8 @@ async function storm(stage: Stage, workload: Workload, { seed, rounds, patience,
     background.push(workload.churn(usersDone.signal));
     await disrupt(stage, new Dice(seed, 'disruptions'), rounds);
     usersDone.abort();
-    // The backlog meets faults too.
-    await lull(proxy, patience);
+    // The backlog must meet faults too, and its passes must not be there to mend the last gap.
+    await settle(stage.cluster.client, proxy, plan, plan.objects / 10);
   } finally {
     usersDone.abort();
     faultsDone.abort();
@@ -110,6 +111,7 @@ async function settle(
   client: Client,
   proxy: FaultProxy,
   { patience, progress }: Plan,
+  tolerated: number,
 ): Promise<{ world: World; losses: Losses }> {
   for (let fewest = Infinity, since = performance.now(); ; await sleep(500)) {
     await lull(proxy, patience);
@@ -118,6 +120,6 @@ async function settle(
     const count = Object.values(losses).flat().length;
     progress(`${count} differences`);
     if (count < fewest) [fewest, since] = [count, performance.now()];
-    if (count === 0 || performance.now() - since > patience) return { world, losses };
+    if (count <= tolerated || performance.now() - since > patience) return { world, losses };
   }
 }
