@@ -21,7 +21,7 @@ export const widgets = handlers(Widget).on(
   { id: 'config', owns: [ConfigMap], to: to.statusRoot() },
   async ({ name, spec, children }) => {
     // @ts-expect-error -- The schema's types arrive.
-    void spec.colour;
+    assert.equal(spec.colour, undefined);
     await children.apply(ConfigMap, { metadata: { name }, data: { size: String(spec.size) } });
     return { observedSize: spec.size };
   },

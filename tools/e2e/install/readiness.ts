@@ -6,7 +6,7 @@ import { createReaders, current, defineReader } from '@sdk/status';
 export const readers = createReaders([
   defineReader(Job, (job, { next }) => {
     // @ts-expect-error -- The Kubernetes models arrive, down to the last level.
-    void job.spec.template.spec?.containers[0]?.imgae;
+    assert.equal(job.spec.template.spec?.containers[0]?.imgae, undefined);
     return job.status?.succeeded ? current('migrated') : next();
   }),
 ]);
