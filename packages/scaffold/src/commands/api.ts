@@ -60,6 +60,8 @@ export async function planCreateApi(options: CreateApiOptions): Promise<Plan> {
   if (defines && isOwn(base) && !force)
     refuse(base, 'the API exists. Pass --force to write its files again, or --resource=false to add a controller.');
   if (defines) checkGroup(project, base);
+  if (!tracked && base.domain && `.${base.group}`.endsWith(`.${base.domain}`))
+    draft.warn({ message: `The domain is added to --group, so the API group is ${base.group}.${base.domain}.` });
   const name = controllerName ?? options.kind.toLowerCase();
   const versions = versionsOf(project, { ...base, api: { crdVersion: 'v1' } }).map(describeResource);
   // A further version of a kind is served by the controller that the kind has.
