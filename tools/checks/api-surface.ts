@@ -17,10 +17,14 @@ const printer = ts.createPrinter({ removeComments: true });
 /** Reads the built declarations. The problems are the exports without a doc comment, and each `any`. */
 export function readSurfaces(root: string): { surfaces: Surface[]; problems: string[] } {
   const entries = entryPointsOf(root).map(({ name, types }) => ({ name, file: types }));
-  const program = ts.createProgram(
-    entries.map(({ file }) => file),
-    { module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ES2023, lib: ['lib.es2023.d.ts'], types: [] },
-  );
+  const isOurs = (file: string): boolean => /^packages\/[^/]+\/dist\//.test(path.relative(root, file));
+  const options: ts.CompilerOptions = { module: ts.ModuleKind.NodeNext, noLib: true, types: [] };
+  const disk = ts.createCompilerHost(options);
+  // Names are followed only among our own declarations. Reading those of the libraries would take most of the time.
+  const getSourceFile: ts.CompilerHost['getSourceFile'] = (file, ...rest) =>
+    isOurs(file) ? disk.getSourceFile(file, ...rest) : undefined;
+  const files = entries.map(({ file }) => file);
+  const program = ts.createProgram(files, options, { ...disk, getSourceFile });
   const checker = program.getTypeChecker();
   const resolve = (symbol: ts.Symbol): ts.Symbol =>
     symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
@@ -32,7 +36,7 @@ export function readSurfaces(root: string): { surfaces: Surface[]; problems: str
   const statementsOf = (symbol: ts.Symbol): ts.Node[] =>
     (symbol.declarations ?? [])
       .map((node) => (ts.isVariableDeclaration(node) ? node.parent.parent : node))
-      .filter((node) => node.parent && ts.isSourceFile(node.parent) && /^packages\/[^/]+\/dist\//.test(placeOf(node)));
+      .filter((node) => node.parent && ts.isSourceFile(node.parent));
 
   const modules = entries.map(({ name, file }) => {
     const source = program.getSourceFile(file);
@@ -45,7 +49,7 @@ export function readSurfaces(root: string): { surfaces: Surface[]; problems: str
 
   const surfaces = modules.map(({ name, exports }) => {
     const reached = new Set<ts.Symbol>();
-    const files = new Set<ts.SourceFile>();
+    const printed = new Set<ts.SourceFile>();
     const print = (statement: ts.Node, owner: string): string => {
       const visit = (node: ts.Node): void => {
         if (node.kind === ts.SyntaxKind.AnyKeyword) problems.add(`${sourceOf(node)} ${owner} has "any" in its type`);
@@ -55,7 +59,7 @@ export function readSurfaces(root: string): { surfaces: Surface[]; problems: str
         ts.forEachChild(node, visit);
       };
       visit(statement);
-      files.add(statement.getSourceFile());
+      printed.add(statement.getSourceFile());
       return printer
         .printNode(ts.EmitHint.Unspecified, statement, statement.getSourceFile())
         .replace(/^(?:export )?(?:default )?(?:declare (?!module|global))?/, '')
@@ -87,7 +91,7 @@ export function readSurfaces(root: string): { surfaces: Surface[]; problems: str
       const texts = statementsOf(symbol).map((statement) => print(statement, symbol.name));
       hidden.push({ name: symbol.name, text: texts.join('\n') });
     }
-    const augmentations = [...files].flatMap(({ statements }) =>
+    const augmentations = [...printed].flatMap(({ statements }) =>
       statements.filter((node) => ts.isModuleDeclaration(node) && ts.isStringLiteral(node.name)),
     );
     const additions = augmentations.map((node) => print(node, 'an addition to a library'));
