@@ -4,7 +4,7 @@ import type { Release } from './definition.js';
 const LOOSE = /^v?(\d{1,15})(?:\.(\d{1,15}))?(?:\.(\d{1,15}))?((?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?)$/;
 
 /** Reads loose semver: a leading `v` is allowed, and `1.15` is `1.15.0`. */
-export function parseVersion(text: string): SemVer | undefined {
+function parseVersion(text: string): SemVer | undefined {
   const [, major, minor = '0', patch = '0', rest] = LOOSE.exec(text) ?? [];
   if (major === undefined) return undefined;
   try {
@@ -12,6 +12,10 @@ export function parseVersion(text: string): SemVer | undefined {
   } catch {
     return undefined;
   }
+}
+
+export function isVersion(text: string): boolean {
+  return parseVersion(text) !== undefined;
 }
 
 /** Orders versions. Applications number theirs as they like: such text sorts below any semver, and by its numbers. */

@@ -6,7 +6,7 @@ import { entryOf, tasksOf, templatesOf } from '../package/definition.js';
 import type { Parameter, Task } from '../package/definition.js';
 import { OPERATOR_FILE, PARAMS_FILE, TEMPLATES } from '../package/parse.js';
 import type { PackageContents, ParsedPackage } from '../package/parse.js';
-import { parseVersion } from '../package/version.js';
+import { isVersion } from '../package/version.js';
 import { checkType, checkValue, isCollection, parseBoolean } from '../parameters/values.js';
 
 type Report = (path: Path, message: string, severity?: 'warning') => void;
@@ -130,7 +130,7 @@ export function checkStructure({ contents, locate }: ParsedPackage): Problem[] {
   if (wrongName) operator(['name'], wrongName);
   for (const field of ['operatorVersion', 'kubernetesVersion', 'kudoVersion'] as const) {
     const version = contents[field];
-    if (version && !parseVersion(version)) operator([field], `"${version}" is not a version such as 1.2.3`);
+    if (version && !isVersion(version)) operator([field], `"${version}" is not a version such as 1.2.3`);
   }
   checkTemplate(contents, contents.namespaceManifest, under(operator, 'namespaceManifest'));
 
