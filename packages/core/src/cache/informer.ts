@@ -1,7 +1,7 @@
 import { resourceName } from '../client/address.js';
 import type { Client, ListOptions, Write } from '../client/client.js';
 import { ApiError, ExpiredError, NotFoundError } from '../client/errors.js';
-import { deepFreeze, toJson } from '../json/value.js';
+import { copyJson, deepFreeze } from '../json/value.js';
 import { messageOf, type Logger } from '../log/logger.js';
 import { withoutManagedFields } from '../ownership/applied-fields.js';
 import type { Kind } from '../resource/kind.js';
@@ -64,12 +64,11 @@ export class Informer {
     if (write.type === 'removed') return this.store.removed(key, write.uid);
     // Only the server can judge a field selector, so there an object waits for its first event.
     if (this.#scope.fieldSelector && !this.store.objects.has(key)) return;
-    const { metadata, ...body } = write.object;
+    const { apiVersion, kind, metadata } = write.object;
     // The caller keeps the response and may change it, so the store gets a copy.
     const copy = (): KubeObject | undefined => {
       if (!this.#matches(metadata.labels)) return undefined;
-      const { apiVersion, kind } = body;
-      return shrink(toJson(this.#scope.metadataOnly ? { apiVersion, kind, metadata } : write.object) as KubeObject);
+      return shrink(copyJson(this.#scope.metadataOnly ? { apiVersion, kind, metadata } : write.object));
     };
     this.store.stored(key, metadata.resourceVersion, copy, writer);
   }

@@ -247,7 +247,8 @@ export class ApiClient implements api.Client {
     if (own && object.kind && object.kind !== kind.kind) {
       throw new TypeError(`Cannot ${verb} a ${object.kind} as a ${kind.kind}`);
     }
-    const body: JsonMap = own ? { ...object, apiVersion: kind.apiVersion, kind: kind.kind } : object;
+    const named = !own || (object.kind && object.apiVersion === kind.apiVersion);
+    const body: JsonMap = named ? object : { ...object, apiVersion: kind.apiVersion, kind: kind.kind };
     return this.#write(verb, kind, place, body, verb === 'apply' ? 'application/apply-patch+yaml' : undefined, options);
   }
 
@@ -261,7 +262,7 @@ export class ApiClient implements api.Client {
     { subresource, dryRun, fieldManager = this.#scope.fieldManager, fieldValidation, force, signal }: api.ApplyOptions,
   ): Promise<never> {
     const query = { fieldManager, fieldValidation, force: force || undefined, dryRun: dryRun ? 'All' : undefined };
-    const request = this.#request(METHODS[verb], addressOf(verb, kind, { ...place, subresource }), query, { signal });
+    const request = this.#request(METHODS[verb], addressOf(verb, kind, { subresource, ...place }), query, { signal });
     request.body = body;
     request.contentType = contentType;
     if (kind.kind === 'Secret' && !kind.group) request.redact = secretRedactor(body);

@@ -102,7 +102,7 @@ export class Requester {
       }
       request.onRequest?.();
       for (const each of signals) each?.throwIfAborted();
-      const headers: HttpRequest['headers'] = { ...this.headers, accept: request.accept ?? 'application/json' };
+      const headers: HttpRequest['headers'] = { accept: request.accept ?? 'application/json', ...this.headers };
       if (credential.authorization) headers.authorization = credential.authorization;
       if (body !== undefined) headers['content-type'] = request.contentType ?? 'application/json';
 

@@ -19,6 +19,8 @@ export interface Updated<T> {
 }
 
 const MOST_CONFLICTS = 12;
+// The answer shows what was pruned, so the server need not look for unknown fields.
+const TO_STATUS = { subresource: 'status', fieldValidation: 'Ignore' } as const;
 
 /**
  * Writes the difference that `edit` makes, if any: first to the status, then to the rest, so that a finalizer or a
@@ -47,7 +49,7 @@ export async function updateObject<T extends KubeObject>(
 
     const metadata = { ...(body.metadata as JsonMap | undefined), resourceVersion: current.metadata.resourceVersion };
     const stored = await client
-      .patch(kind, current, { ...body, metadata }, { subresource: toStatus ? 'status' : undefined })
+      .patch(kind, current, { ...body, metadata }, toStatus ? TO_STATUS : undefined)
       .catch((error: unknown) =>
         error instanceof ConflictError && ++conflicts <= MOST_CONFLICTS ? ('conflict' as const) : ignoreNotFound(error),
       );

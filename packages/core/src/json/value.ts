@@ -45,9 +45,18 @@ export function toJson(value: unknown): unknown {
   return text === undefined ? undefined : JSON.parse(text);
 }
 
+/** A copy of a value that is plain JSON already, at a fraction of the cost of {@link toJson}. */
+export function copyJson<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson) as T;
+  const copy: JsonMap = {};
+  for (const key in value) setField(copy, key, copyJson(value[key]));
+  return copy as T;
+}
+
 /** Freezes a JSON value and all that it holds. */
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;
-  for (const inner of Object.values(value)) deepFreeze(inner);
+  for (const key in value) deepFreeze(value[key]);
   return Object.freeze(value);
 }

@@ -33,7 +33,10 @@ export async function applyIfChanged(
   if (live?.metadata.annotations?.[APPLIED_HASH] === hash && stillApplied(intent, live, options.fieldManager)) {
     return { object: live as UntypedObject, written: false };
   }
-  return { object: await client.apply(kind, intent, { ...options, force: options.force ?? true }), written: true };
+  const { fieldManager, force = true, dryRun, signal } = options;
+  // An apply refuses unknown fields anyway. Validation would only parse it once more, for keys that JSON cannot repeat.
+  const object = await client.apply(kind, intent, { fieldManager, force, dryRun, signal, fieldValidation: 'Ignore' });
+  return { object, written: true };
 }
 
 /** The server never stores `stringData`, so a key applied through it could be neither repaired nor removed. */

@@ -126,7 +126,7 @@ export class ChildSet implements Children {
     const unwanted = (await this.#all()).filter(
       ({ child }) => !this.#wanted.has(idOf(child, child.metadata)) && setOf(child) === this.#set,
     );
-    await this.#delete(unwanted);
+    if (unwanted.length > 0) await this.#delete(unwanted);
   };
 
   /** Deletes the children that no owner reference covers. Returns those that are not gone yet. */

@@ -1,6 +1,26 @@
-import { setMaxListeners } from 'node:events';
-
 const nothing = (): void => undefined;
+
+/**
+ * Our listeners on one signal, behind a single one of Node's. A signal often guards hundreds of requests, and Node adds
+ * and removes a listener in time that grows with their number.
+ */
+class Listeners extends Set<() => void> {
+  handleEvent(): void {
+    for (const call of this) {
+      try {
+        call();
+      } catch (error) {
+        // As Node does: the others still run.
+        process.nextTick(() => {
+          throw error;
+        });
+      }
+    }
+    this.clear();
+  }
+}
+
+const listenersOf = new WeakMap<AbortSignal, Listeners>();
 
 /** Calls `listener` when the signal aborts, at once if it has. Returns a function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: (reason: Error) => void): () => void {
@@ -10,10 +30,16 @@ export function onAbort(signal: AbortSignal | undefined, listener: (reason: Erro
     call();
     return nothing;
   }
-  // One signal often guards hundreds of requests, which Node would report as a leak.
-  setMaxListeners(0, signal);
-  signal.addEventListener('abort', call, { once: true });
-  return () => signal.removeEventListener('abort', call);
+  const listeners = listenersOf.get(signal) ?? new Listeners();
+  if (listeners.size === 0) {
+    listenersOf.set(signal, listeners);
+    signal.addEventListener('abort', listeners, { once: true });
+  }
+  listeners.add(call);
+  return () => {
+    // A timeout's signal is kept alive for as long as it has a listener.
+    if (listeners.delete(call) && listeners.size === 0) signal.removeEventListener('abort', listeners);
+  };
 }
 
 /**

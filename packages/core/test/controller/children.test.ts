@@ -232,3 +232,11 @@ it('leaves the children of an owner that is deleted with the policy Orphan', asy
   );
   expect(await client.find(ClusterRole, role)).toBeDefined();
 });
+
+it('fails the pass for a field that the kind does not have', async ({ world }) => {
+  const child = { metadata: { name: 'x' }, date: { a: 'b' } };
+  await world.start({ owns: [ConfigMap], reconcile: ({ children }) => children.apply(ConfigMap, child) });
+  await world.create('a');
+  const { status } = await world.ready('a', { status: 'False' });
+  expect(status?.conditions?.[0]?.message).toContain('.date: field not declared in schema');
+});
