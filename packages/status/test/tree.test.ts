@@ -1,7 +1,8 @@
-import { ConfigMap } from '@sdk/core/kinds';
+import { controller, createOperator } from '@sdk/core';
+import { ConfigMap, Secret } from '@sdk/core/kinds';
 import { eventually } from '@sdk/testing';
 import { it } from '@sdk/testing/vitest';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { apply, readTree, watchTree } from '../src/index.js';
 import { configMap, deployment, widgets, withCondition } from './objects.js';
 
@@ -51,6 +52,28 @@ it("finds the members of kubectl's ApplySet", async ({ client, cluster, namespac
   await client.create(configMap('stranger'));
   const tree = await readTree(client, { apiVersion: 'v1', kind: 'Secret', name: 'set' });
   expect(outline(tree)).toEqual(['Secret Current', 'applyset ConfigMap Current', 'applyset Widget InProgress blocker']);
+});
+
+it("finds an operator's children in other namespaces", async ({ client, cluster, namespace }) => {
+  const [watched, other] = [await cluster.createNamespace(), await cluster.createNamespace()];
+  const copier = controller({
+    for: ConfigMap,
+    owns: [Secret],
+    async reconcile({ name, children }) {
+      if (name !== 'owner') return;
+      for (const place of [watched, other])
+        await children.apply(Secret, { metadata: { name: 'copy', namespace: place } });
+    },
+  });
+  const operator = createOperator({ name: 'copier', client, namespaces: [namespace, watched] }).use(copier);
+  await operator.start();
+  onTestFinished(() => operator.stop());
+  const owner = await client.create(configMap('owner'));
+  await eventually(() => client.get(Secret, { name: 'copy', namespace: other }));
+  const { children } = await readTree(client, owner);
+  expect(children.map((child) => `${child.via} ${child.namespace}`).sort()).toEqual(
+    [`owner ${watched}`, `owner ${other}`].sort(),
+  );
 });
 
 it('ends at a cycle of owners, and says which kinds it may not list', async ({ client, cluster, namespace }) => {

@@ -12,9 +12,14 @@ export interface Owned {
   readonly via: Link;
 }
 
-// Core marks with these a child that an owner reference cannot reach, and its owner.
+interface Place {
+  readonly kind: DiscoveredKind;
+  readonly namespace: string | undefined;
+}
+
+// Core labels a child that an owner reference cannot reach, and lists on its owner where to look, as `Kind.group/namespace`.
 const ownerUidLabel = 'opsdk.dev/owner-uid';
-const childrenFinalizer = /\.opsdk\.dev\/children$/;
+const scopesAnnotation = /\.opsdk\.dev\/child-scopes$/;
 
 export function isInventory(object: UntypedObject): boolean {
   return groupKindOf(object) === 'ConfigMap' && object.metadata.labels?.[inventoryLabel] !== undefined;
@@ -45,17 +50,26 @@ export class Ownership {
   }
 
   async of(owner: UntypedObject, isRoot: boolean): Promise<Owned[]> {
-    const found = await Promise.all([this.#dependents(owner, isRoot), this.#applySet(owner)]);
+    const found = await Promise.all([this.#dependents(owner, isRoot), this.#remote(owner), this.#applySet(owner)]);
     return [...new Map([...found.flat(), ...this.#inventory(owner)].map((one) => [idOf(one.ref), one])).values()];
   }
 
   async #dependents(owner: UntypedObject, isRoot: boolean): Promise<Owned[]> {
-    const { namespace, uid, finalizers = [] } = owner.metadata;
+    const { namespace, uid } = owner.metadata;
     // A Namespace or ClusterRole on the way is no reason to list the whole cluster.
     if (!namespace && !isRoot && findBuiltInKind(owner)) return [];
-    const scopes = finalizers.some((name) => childrenFinalizer.test(name)) ? [namespace, undefined] : [namespace];
-    const scans = await Promise.all(scopes.map((scope) => this.#scan(scope)));
-    return scans.flatMap((byOwner) => byOwner.get(uid) ?? []).map((object) => owned(object, 'owner'));
+    return ((await this.#scan(namespace)).get(uid) ?? []).map((object) => owned(object, 'owner'));
+  }
+
+  async #remote({ metadata: { annotations = {}, uid } }: UntypedObject): Promise<Owned[]> {
+    const places = Object.entries(annotations)
+      .flatMap(([key, scopes]) => (scopesAnnotation.test(key) ? scopes.split(',') : []))
+      .flatMap((scope) => {
+        const [groupKind = '', namespace] = scope.split('/');
+        const kind = this.#kinds.get(groupKind);
+        return kind ? { kind, namespace: namespace || undefined } : [];
+      });
+    return this.#labelled(places, ownerUidLabel, uid, 'owner');
   }
 
   #scan(namespace: string | undefined): Promise<Map<string, UntypedObject[]>> {
@@ -66,9 +80,8 @@ export class Ownership {
       );
       const byOwner = new Map<string, UntypedObject[]>();
       for (const object of (await mapConcurrently(kinds, 16, (kind) => this.#list(kind, namespace))).flat()) {
-        const { ownerReferences = [], labels } = object.metadata;
-        for (const uid of [...ownerReferences.map((reference) => reference.uid), labels?.[ownerUidLabel]]) {
-          if (uid && !byOwner.get(uid)?.push(object)) byOwner.set(uid, [object]);
+        for (const { uid } of object.metadata.ownerReferences ?? []) {
+          if (!byOwner.get(uid)?.push(object)) byOwner.set(uid, [object]);
         }
       }
       return byOwner;
@@ -85,11 +98,15 @@ export class Ownership {
     const places = groupKinds
       .flatMap((groupKind) => this.#kinds.get(groupKind) ?? [])
       .flatMap((kind) => (kind.namespaced ? namespaces : [undefined]).map((namespace) => ({ kind, namespace })));
+    return this.#labelled(places, APPLYSET.partOf, id, 'applyset');
+  }
+
+  async #labelled(places: readonly Place[], label: string, value: string, via: Link): Promise<Owned[]> {
     const lists = await mapConcurrently(places, 16, ({ kind, namespace }) => this.#list(kind, namespace));
     return lists
       .flat()
-      .filter(({ metadata }) => metadata.labels?.[APPLYSET.partOf] === id)
-      .map((object) => owned(object, 'applyset'));
+      .filter(({ metadata }) => metadata.labels?.[label] === value)
+      .map((object) => owned(object, via));
   }
 
   #inventory(object: UntypedObject): Owned[] {
