@@ -18,7 +18,7 @@ import { workloadRules } from './projects/workloads.js';
  * Current needs evidence from the controller. Failed means that the controller reports an error, even one that it
  * retries. A state that a sound rollout passes through is never Failed, because Failed can end a wait.
  *
- * `source` is a repository on GitHub and a file in it. A rule without one was not checked against its project's source.
+ * `source` is a repository on GitHub and a file in it.
  */
 export const catalog: readonly Rule[] = [
   ...argoRules,

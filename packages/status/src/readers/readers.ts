@@ -38,7 +38,7 @@ class ReaderSet implements Readers {
     this.#chain = new Chain([
       ...layers.own,
       ...layers.defaults,
-      ...(layers.catalog ? [ruleReader(catalog)] : []),
+      ...(layers.catalog ? [ruleReader(catalog, { failsAhead: true })] : []),
       ...(layers.builtins ? [builtinReader] : []),
     ]);
   }

@@ -1,7 +1,7 @@
 import type { CelError, Environment, Program, Variables } from '@sdk/cel';
 import type { UntypedObject } from '@sdk/core';
 import { messageOf } from '@sdk/core/internal';
-import { field, items, text } from '../builtin/fields.js';
+import { field, integer, items, text } from '../builtin/fields.js';
 import { isPaused, terminating, unobserved } from '../builtin/generic.js';
 import { verdict, type Status, type Verdict } from '../readers/verdict.js';
 import { expressionFields, type ExpressionField, type Rule } from './rule.js';
@@ -50,6 +50,19 @@ export function evaluateRule(rule: CompiledRule, object: UntypedObject): Verdict
   } catch (error) {
     return verdict('Unknown', messageOf(error), { reason: 'RuleError', suspended });
   }
+}
+
+/**
+ * Some controllers, such as Flux's, move `status.observedGeneration` only on success, and date their conditions. A
+ * failure among the conditions of the present generation counts, though nothing else in such a status does.
+ */
+export function failureAhead(rule: CompiledRule, object: UntypedObject): Verdict | undefined {
+  if (!unobserved(object)) return undefined;
+  const conditions = items(object, 'status', 'conditions').filter(
+    (entry) => integer(entry, 'observedGeneration') === object.metadata.generation,
+  );
+  const result = conditions.length > 0 ? evaluateRule(rule, { ...object, status: { conditions } }) : undefined;
+  return result?.status === 'Failed' ? result : undefined;
 }
 
 function ownMessage(rule: CompiledRule, variables: Variables): string {

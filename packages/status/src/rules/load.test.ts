@@ -25,6 +25,13 @@ describe('a rule', () => {
     expect((await read({ current: true }, unseen)).status).toBe('InProgress');
   });
 
+  it('does not fail before the generation is observed, as in Flux', async () => {
+    const status = { observedGeneration: 1, conditions: [{ type: 'Ready', status: 'False', observedGeneration: 2 }] };
+    expect((await read({ failed: true, current: false }, { metadata: { generation: 2 }, status })).status).toBe(
+      'InProgress',
+    );
+  });
+
   it('runs on a string observedGeneration, which without it is Unknown with the cause', async () => {
     const fields = { metadata: { generation: 3 }, status: { observedGeneration: '3' } };
     expect((await read({ current: 'status.observedGeneration == string(metadata.generation)' }, fields)).status).toBe(

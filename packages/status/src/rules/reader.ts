@@ -2,11 +2,16 @@ import type { Environment } from '@sdk/cel';
 import type { KindName } from '@sdk/core';
 import { groupKindOf, groupOf } from '@sdk/core/internal';
 import { matchesGroup, type Reader } from '../readers/reader.js';
-import { compileRule, evaluateRule, loadEnvironment, type CompiledRule } from './evaluate.js';
+import { compileRule, evaluateRule, failureAhead, loadEnvironment, type CompiledRule } from './evaluate.js';
 import { groupOfRule, kindsOfRule, type Rule } from './rule.js';
 
-/** One reader for a list of rules. A rule is compiled when an object first needs it. */
-export function ruleReader(rules: readonly Rule[]): Reader {
+/**
+ * One reader for a list of rules. A rule is compiled when an object first needs it.
+ *
+ * `failsAhead` turns on {@link failureAhead}. That is only sound for rules whose `failed` needs evidence, which a
+ * user's `filter(...).all(...)` does not.
+ */
+export function ruleReader(rules: readonly Rule[], { failsAhead = false } = {}): Reader {
   let environment: Promise<Environment> | undefined;
   const compiled = new Map<string, Promise<CompiledRule[]>>();
   const compile = async (kind: KindName): Promise<CompiledRule[]> => {
@@ -20,7 +25,7 @@ export function ruleReader(rules: readonly Rule[]): Reader {
       if (!compiled.has(groupKind)) compiled.set(groupKind, compile(object));
       for (const rule of (await compiled.get(groupKind)) ?? []) {
         const result = evaluateRule(rule, object);
-        if (result) return result;
+        if (result) return (failsAhead && failureAhead(rule, object)) || result;
       }
       return undefined;
     },

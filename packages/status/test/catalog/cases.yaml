@@ -228,7 +228,12 @@ AWSCluster.infrastructure.cluster.x-k8s.io: &provider
   - [InProgress, { ready: true, conditions: Ready=False }]
   - [Failed, { ready: true, failureReason: UpdateError }]
   - [Declined, {}, { kind: AWSMachineTemplate }]
-AWSManagedControlPlane.controlplane.cluster.x-k8s.io: *provider
+AWSManagedControlPlane.controlplane.cluster.x-k8s.io:
+  - [Current, { ready: true }]
+  - [Current, { ready: true, replicas: 3, readyReplicas: 3, updatedReplicas: 3 }, &three { spec: { replicas: 3 } }]
+  - [InProgress, { initialization: { controlPlaneInitialized: true }, replicas: 1, readyReplicas: 1 }, *three]
+  - [Failed, { ready: true, failureReason: UpdateError }]
+  - [Declined, {}, { kind: AWSManagedControlPlaneTemplate }]
 KubeadmConfig.bootstrap.cluster.x-k8s.io: *provider
 ClusterResourceSet.addons.cluster.x-k8s.io: [[Current, ResourcesApplied=True], [Failed, ResourcesApplied=False]]
 NodeClaim.karpenter.sh:
@@ -280,6 +285,11 @@ PostgresCluster.postgres-operator.crunchydata.com:
     [Current, { instances: [{ replicas: 2, readyReplicas: 2, updatedReplicas: 2 }] }],
     [InProgress, { instances: [{ replicas: 2, readyReplicas: 2, updatedReplicas: 1 }] }],
     [InProgress, { instances: [{ name: a }] }],
+    [
+      InProgress,
+      { instances: [{ replicas: 1, readyReplicas: 1, updatedReplicas: 1 }] },
+      { spec: { instances: [{ replicas: 3 }] } },
+    ],
   ]
 MariaDB.k8s.mariadb.com:
   [
@@ -309,6 +319,7 @@ InnoDBCluster.mysql.oracle.com:
     [Current, { cluster: { status: ONLINE, onlineInstances: 1 } }],
     [InProgress, { cluster: { status: ONLINE, onlineInstances: 1 } }, { spec: { instances: 3 } }],
     [Failed, { cluster: { status: NO_QUORUM } }],
+    [Failed, { cluster: { status: SPLIT_BRAIN_UNCERTAIN } }],
   ]
 MongoDBCommunity.mongodbcommunity.mongodb.com:
   [
@@ -323,6 +334,7 @@ CassandraDatacenter.cassandra.datastax.com:
   [
     [Current, { cassandraOperatorProgress: Ready, conditions: Ready=True }],
     [InProgress, { cassandraOperatorProgress: Updating, conditions: Ready=True }],
+    [InProgress, { cassandraOperatorProgress: Ready, conditions: Ready=True | ScalingUp=True }],
     [Failed, Valid=False],
   ]
 Elasticsearch.elasticsearch.k8s.elastic.co:
@@ -351,6 +363,10 @@ Kustomization.kustomize.toolkit.fluxcd.io: &flux
   - [Current suspended, Ready=True, { spec: { suspend: true } }]
   - [Failed, Ready=False/BuildFailed | Reconciling=True/ProgressingWithRetry]
   - [Failed, Stalled=True]
+  - [Failed, { observedGeneration: -1, conditions: Ready=False/AuthenticationFailed@2 }]
+  - [InProgress, { observedGeneration: 1, conditions: Ready=False/AuthenticationFailed@1 }]
+  - [InProgress, { observedGeneration: 1, conditions: Ready=False/AuthenticationFailed }]
+  - [InProgress, { observedGeneration: 1, conditions: Ready=False/BuildFailed@2 | Reconciling=True/Progressing@2 }]
 HelmRelease.helm.toolkit.fluxcd.io: *flux
 ImagePolicy.image.toolkit.fluxcd.io: *flux
 Receiver.notification.toolkit.fluxcd.io: *flux
@@ -469,6 +485,10 @@ OpenTelemetryCollector.opentelemetry.io:
   [
     [Current, { scale: { replicas: 2, statusReplicas: 2/2 } }],
     [InProgress, { scale: { replicas: 2, statusReplicas: 1/2 } }],
+    [InProgress, {}, &daemons { spec: { mode: daemonset } }],
+    [InProgress, { version: 0.1.0, scale: { statusReplicas: 1/3 } }, *daemons],
+    [Current, { version: 0.1.0, scale: { statusReplicas: 3/3 } }, *daemons],
+    [Current, { version: 0.1.0 }, *daemons],
     [Declined, {}, { spec: { mode: sidecar } }],
   ]
 Jaeger.jaegertracing.io: [[Current, { phase: Running }], [Failed, { phase: Failed }]]
@@ -671,6 +691,7 @@ StatefulSet.apps.kruise.io:
   [
     [Current, { observedGeneration: 2, replicas: 1, readyReplicas: 1, updatedReplicas: 1 }],
     [InProgress, { observedGeneration: 2, replicas: 1, readyReplicas: 1 }],
+    [Failed, FailedCreatePod=True],
   ]
 DaemonSet.apps.kruise.io:
   [
@@ -681,6 +702,7 @@ Rollout.rollouts.kruise.io:
   [
     [Current, { phase: Healthy }],
     [InProgress suspended, { phase: Progressing, canaryStatus: { currentStepState: StepPaused } }],
+    [InProgress suspended, { phase: Progressing, blueGreenStatus: { currentStepState: StepPaused } }],
     [Failed, { phase: Healthy, conditions: Succeeded=False }],
   ]
 DeploymentConfig.apps.openshift.io:

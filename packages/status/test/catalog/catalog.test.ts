@@ -187,7 +187,7 @@ it("does not take a proxy's old verdict for the present one", async () => {
 it('is listed in the manual, each rule with its source', () => {
   const rows = readFileSync(new URL('../../../../docs/status-catalog.md', import.meta.url), 'utf8').split('\n');
   const isListed = (rule) => {
-    const cells = [rule.group, kindsOfRule(rule).join(', ') || 'all', rule.source ?? 'not checked'];
+    const cells = [rule.group, kindsOfRule(rule).join(', ') || 'all', rule.source ?? 'a rule must have a source'];
     return rows.some((row) => cells.every((cell) => row.replaceAll('`', '').includes(cell)));
   };
   expect(catalog.filter((rule) => !isListed(rule)).map(({ group, kind }) => [group, kind])).toEqual([]);

@@ -143,6 +143,7 @@ export const argoRules: readonly Rule[] = [
   {
     group,
     kind: 'ArgoCD',
+    source: 'argoproj-labs/argocd-operator controllers/argocd/status.go',
     ...byState(
       'status.phase',
       { current: ['Available'], failed: ['Failed'] },

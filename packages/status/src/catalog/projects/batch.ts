@@ -136,6 +136,7 @@ export const batchRules: readonly Rule[] = [
   {
     group: 'apps.kruise.io',
     kind: 'BroadcastJob',
+    source: 'openkruise/kruise apis/apps/v1alpha1/broadcastjob_types.go',
     ...byState(
       'status.phase',
       { current: ['completed'], failed: ['failed'], suspended: ['paused'] },
@@ -145,6 +146,7 @@ export const batchRules: readonly Rule[] = [
   {
     group: 'kueue.x-k8s.io',
     kind: ['ClusterQueue', 'LocalQueue'],
+    source: 'kubernetes-sigs/kueue apis/kueue/v1beta1/localqueue_types.go',
     ...bySigns({ current: [condition('Active')], suspended: [is('spec.stopPolicy', 'Hold', 'HoldAndDrain')] }),
   },
 ];

@@ -33,7 +33,12 @@ const packageSource = 'crossplane/crossplane apis/pkg/v1/conditions.go';
 export const cloudRules: readonly Rule[] = [
   { group: '*.crossplane.io', ...managedResource },
   { group: '*.upbound.io', ...managedResource },
-  { group: '*.crossplane.io', kind: ['Usage', 'ClusterUsage'], ...bySigns({ current: [condition('Ready')] }) },
+  {
+    group: '*.crossplane.io',
+    kind: ['Usage', 'ClusterUsage'],
+    source: 'crossplane/crossplane apis/apiextensions/v1alpha1/usage_types.go',
+    ...bySigns({ current: [condition('Ready')] }),
+  },
   {
     group: 'pkg.crossplane.io',
     kind: ['Provider', 'Configuration', 'Function'],
@@ -109,6 +114,7 @@ export const cloudRules: readonly Rule[] = [
   {
     group: 'core.cnrm.cloud.google.com',
     kind: ['ConfigConnector', 'ConfigConnectorContext'],
+    source: 'GoogleCloudPlatform/k8s-config-connector operator/pkg/apis/core/v1beta1/configconnector_types.go',
     ...bySigns({
       current: [is('status.healthy', true)],
       failed: [`${list('status.errors')}.size() > 0`],

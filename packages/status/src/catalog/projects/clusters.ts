@@ -44,7 +44,7 @@ const byPhase = (phase: string, ...current: (Test | Cel)[]): Convention =>
   );
 
 /** The contract that every provider keeps. Templates and identities, in the same groups, get no status. */
-const provider = {
+const provider = (...more: Cel[]): Convention & Pick<Rule, 'when'> => ({
   when: "kind.matches('(Cluster|Machine|MachinePool|ControlPlane|Config)$')",
   ...bySigns({
     ...common,
@@ -58,9 +58,13 @@ const provider = {
           'initialization.controlPlaneInitialized',
         ].map((path) => is(`status.${path}`, true)),
       ),
+      ...more,
     ],
   }),
-};
+});
+
+/** A control plane is initialized with its first machine. A managed one has no replicas. */
+const hasAllMachines = any(not(isSet('spec.replicas')), all(...allReady, allUpdated));
 
 export const clusterRules: readonly Rule[] = [
   {
@@ -103,10 +107,27 @@ export const clusterRules: readonly Rule[] = [
     source: `${repository} api/core/v1beta2/condition_consts.go`,
     ...bySigns({ ...common, details, current: [condition(/^(Ready|Available)$/), ...allReady, allUpdated] }),
   },
-  { group: 'infrastructure.cluster.x-k8s.io', ...provider },
-  { group: 'controlplane.cluster.x-k8s.io', ...provider },
-  { group: 'bootstrap.cluster.x-k8s.io', ...provider },
-  { group: 'addons.cluster.x-k8s.io', kind: 'ClusterResourceSet', ...byCondition('ResourcesApplied') },
+  {
+    group: 'infrastructure.cluster.x-k8s.io',
+    source: 'kubernetes-sigs/cluster-api internal/contract/infrastructure_cluster.go',
+    ...provider(),
+  },
+  {
+    group: 'controlplane.cluster.x-k8s.io',
+    source: 'kubernetes-sigs/cluster-api internal/contract/controlplane.go',
+    ...provider(hasAllMachines),
+  },
+  {
+    group: 'bootstrap.cluster.x-k8s.io',
+    source: 'kubernetes-sigs/cluster-api internal/contract/bootstrap.go',
+    ...provider(),
+  },
+  {
+    group: 'addons.cluster.x-k8s.io',
+    kind: 'ClusterResourceSet',
+    source: 'kubernetes-sigs/cluster-api exp/addons/api/v1beta1/condition_consts.go',
+    ...byCondition('ResourcesApplied'),
+  },
   {
     group: 'karpenter.sh',
     kind: 'NodeClaim',
@@ -125,7 +146,12 @@ export const clusterRules: readonly Rule[] = [
     source: 'aws/karpenter-provider-aws pkg/apis/v1/ec2nodeclass_status.go',
     ...byCondition('Ready'),
   },
-  { group: 'karpenter.azure.com', kind: 'AKSNodeClass', ...byCondition('Ready') },
+  {
+    group: 'karpenter.azure.com',
+    kind: 'AKSNodeClass',
+    source: 'Azure/karpenter-provider-azure pkg/apis/v1beta1/aksnodeclass_status.go',
+    ...byCondition('Ready'),
+  },
   {
     group: 'config.openshift.io',
     kind: 'ClusterOperator',
@@ -139,11 +165,13 @@ export const clusterRules: readonly Rule[] = [
   {
     group: 'machineconfiguration.openshift.io',
     kind: 'MachineConfigPool',
+    source: 'openshift/machine-config-operator pkg/controller/node/status.go',
     ...bySigns({ current: [condition('Updated')], failed: [condition(/Degraded$/)], busy: [condition('Updating')] }),
   },
   {
     group: 'policy.open-cluster-management.io',
     kind: ['Policy', 'ConfigurationPolicy', 'OperatorPolicy', 'CertificatePolicy'],
+    source: 'open-cluster-management-io/governance-policy-propagator api/v1/policy_types.go',
     // A policy that enforces is NonCompliant until it has made its changes.
     ...byState(
       'status.compliant',

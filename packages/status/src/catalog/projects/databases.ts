@@ -86,10 +86,14 @@ export const databaseRules: readonly Rule[] = [
   {
     group: 'postgres-operator.crunchydata.com',
     kind: 'PostgresCluster',
+    source: 'CrunchyData/postgres-operator pkg/apis/postgres-operator.crunchydata.com/v1beta1/postgrescluster_types.go',
     ...bySigns({
       current: [
         `${list('status.instances')}.size() > 0`,
         `${list('status.instances')}.size() >= ${list('spec.instances')}.size()`,
+        // `replicas` counts the pods that exist, not those that are wanted.
+        `([0] + ${list('status.instances')}.map(group, ${count('group.replicas')})).sum()
+          >= ([0] + ${list('spec.instances')}.map(group, ${count('group.replicas', '1')})).sum()`,
         `status.instances.all(group, ${count('group.replicas')} > 0 && ${count('group.readyReplicas')} == group.replicas && ${count('group.updatedReplicas')} == group.replicas)`,
       ],
       suspended: [is('spec.shutdown', true)],
@@ -127,14 +131,28 @@ export const databaseRules: readonly Rule[] = [
     source: 'percona/percona-xtradb-cluster-operator pkg/apis/pxc/v1/pxc_types.go',
     ...perconaCluster,
   },
-  { group: 'psmdb.percona.com', kind: 'PerconaServerMongoDB', ...perconaCluster },
-  { group: 'pgv2.percona.com', kind: 'PerconaPGCluster', ...perconaCluster },
+  {
+    group: 'psmdb.percona.com',
+    kind: 'PerconaServerMongoDB',
+    source: 'percona/percona-server-mongodb-operator pkg/apis/psmdb/v1/psmdb_types.go',
+    ...perconaCluster,
+  },
+  {
+    group: 'pgv2.percona.com',
+    kind: 'PerconaPGCluster',
+    source: 'percona/percona-postgresql-operator percona/controller/pgcluster/status.go',
+    ...perconaCluster,
+  },
   {
     group: 'mysql.oracle.com',
     kind: 'InnoDBCluster',
+    source: 'mysql/mysql-operator mysqloperator/controller/diagnose.py',
     ...byState(
       'status.cluster.status',
-      { current: ['ONLINE'], failed: ['NO_QUORUM', 'SPLIT_BRAIN', 'INVALID'] },
+      {
+        current: ['ONLINE'],
+        failed: ['NO_QUORUM', 'NO_QUORUM_UNCERTAIN', 'SPLIT_BRAIN', 'SPLIT_BRAIN_UNCERTAIN', 'INVALID'],
+      },
       {
         current: [`${count('status.cluster.onlineInstances')} >= ${count('spec.instances', '1')}`],
       },
@@ -163,17 +181,20 @@ export const databaseRules: readonly Rule[] = [
   {
     group: 'clickhouse-keeper.altinity.com',
     kind: 'ClickHouseKeeperInstallation',
+    source: 'Altinity/clickhouse-operator pkg/apis/clickhouse-keeper.altinity.com/v1/type_status.go',
     ...byState('status.status', { current: ['Completed'], failed: ['Aborted'], explanation: 'status.error' }),
   },
   {
     group: 'cassandra.datastax.com',
     kind: 'CassandraDatacenter',
+    source: 'k8ssandra/cass-operator apis/cassandra/v1beta1/cassandradatacenter_types.go',
     ...byState(
       'status.cassandraOperatorProgress',
       { current: ['Ready'] },
       {
         current: [condition('Ready')],
         failed: [condition('Valid', 'False')],
+        busy: [condition(/^(ScalingUp|ScalingDown|Updating|RollingRestart|ReplacingNodes|Resuming|ResizingVolumes)$/)],
         suspended: [is('spec.stopped', true)],
       },
     ),

@@ -48,6 +48,8 @@ export const messagingRules: readonly Rule[] = [
     // The readiness of its brokers is reported on the Kafka.
     group: kafka,
     kind: 'KafkaNodePool',
+    source:
+      'strimzi/strimzi-kafka-operator api/src/main/java/io/strimzi/api/kafka/model/nodepool/KafkaNodePoolStatus.java',
     ...bySigns({ current: [observed, `${count('status.replicas')} == ${wanted}`], failed: strimzi.failed }),
   },
   {
@@ -79,7 +81,12 @@ export const messagingRules: readonly Rule[] = [
     source: 'rabbitmq/messaging-topology-operator api/v1beta1/conditions.go',
     ...byCondition('Ready'),
   },
-  { group: 'kafka.banzaicloud.io', kind: 'KafkaCluster', ...byState('status.state', { current: ['ClusterRunning'] }) },
+  {
+    group: 'kafka.banzaicloud.io',
+    kind: 'KafkaCluster',
+    source: 'banzaicloud/koperator api/v1beta1/common_types.go',
+    ...byState('status.state', { current: ['ClusterRunning'] }),
+  },
   {
     group: 'zookeeper.pravega.io',
     kind: 'ZookeeperCluster',
@@ -93,6 +100,7 @@ export const messagingRules: readonly Rule[] = [
   {
     group: 'camel.apache.org',
     kind: 'Integration',
+    source: 'apache/camel-k pkg/apis/camel/v1/integration_types.go',
     ...byState('status.phase', { current: ['Running'], failed: ['Error'] }, { current: [condition('Ready')] }),
   },
 ];

@@ -1,6 +1,10 @@
 import type { Rule } from '../../rules/rule.js';
 import { byCondition, bySigns, byState } from '../conventions.js';
-import { condition, count, is, not, text, wanted } from '../expressions.js';
+import { all, any, condition, count, is, not, text, wanted } from '../expressions.js';
+
+/** Such as `1/2`. */
+const readyOfAll = text('status.scale.statusReplicas');
+const isDaemonSet = is('spec.mode', 'daemonset');
 
 export const monitoringRules: readonly Rule[] = [
   {
@@ -53,27 +57,33 @@ export const monitoringRules: readonly Rule[] = [
     }),
   },
   {
-    // A sidecar has no pods of its own, and a DaemonSet's are not counted.
+    // A sidecar has no pods of its own. Early releases do not count a DaemonSet's, and only write a version.
     group: 'opentelemetry.io',
     kind: 'OpenTelemetryCollector',
-    when: not(is('spec.mode', 'sidecar', 'daemonset')),
+    source: 'open-telemetry/opentelemetry-operator internal/status/collector/collector.go',
+    when: not(is('spec.mode', 'sidecar')),
     ...bySigns({
       current: [
-        `${text('status.scale.statusReplicas')} == string(${count('status.scale.replicas')}) + '/' + string(${count('status.scale.replicas')})`,
-        `${count('status.scale.replicas')} >= ${wanted}`,
+        any(
+          `${readyOfAll}.contains('/') && ${readyOfAll}.split('/').distinct().size() == 1`,
+          all(isDaemonSet, `${readyOfAll} == ''`, `${text('status.version')} != ''`),
+        ),
+        any(isDaemonSet, `${count('status.scale.replicas')} >= ${wanted}`),
       ],
-      details: [text('status.scale.statusReplicas')],
+      details: [readyOfAll],
     }),
   },
   {
     group: 'jaegertracing.io',
     kind: 'Jaeger',
+    source: 'jaegertracing/jaeger-operator apis/v1/jaeger_types.go',
     ...byState('status.phase', { current: ['Running'], failed: ['Failed'] }),
   },
   {
     // The conditions of an Ansible operator: Running is True both during a run and after one that succeeded.
     group: 'kiali.io',
     kind: 'Kiali',
+    source: 'operator-framework/ansible-operator-plugins internal/ansible/controller/reconcile.go',
     ...bySigns({ current: [condition('Running', 'True', { reason: ['Successful'] })], failed: [condition('Failure')] }),
   },
 ];

@@ -82,10 +82,16 @@ export const networkRules: readonly Rule[] = [
     kind: ['HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute'],
     ...byEntries('status.parents', everyParentAccepts),
   },
-  { group: gateway.group, kind: 'BackendTLSPolicy', ...byEntries('status.ancestors') },
+  {
+    group: gateway.group,
+    kind: 'BackendTLSPolicy',
+    source: 'kubernetes-sigs/gateway-api apis/v1/policy_types.go',
+    ...byEntries('status.ancestors'),
+  },
   {
     group: 'gateway.envoyproxy.io',
     kind: ['BackendTrafficPolicy', 'ClientTrafficPolicy', 'SecurityPolicy', 'EnvoyPatchPolicy', 'EnvoyExtensionPolicy'],
+    source: 'envoyproxy/gateway internal/gatewayapi/status/policy.go',
     ...byEntries('status.ancestors'),
   },
   {
@@ -103,7 +109,8 @@ export const networkRules: readonly Rule[] = [
   {
     group: 'install.istio.io',
     kind: 'IstioOperator',
-    ...byState('status.status', { current: ['HEALTHY'], failed: ['ERROR'], suspended: ['ACTION_REQUIRED'] }),
+    source: 'istio/api operator/v1alpha1/operator.proto',
+    ...byState('status.status', { current: ['HEALTHY'], failed: ['ERROR'] }),
   },
   {
     group: 'projectcontour.io',
@@ -120,6 +127,7 @@ export const networkRules: readonly Rule[] = [
   {
     group: 'k8s.nginx.org',
     kind: ['VirtualServer', 'VirtualServerRoute', 'TransportServer'],
+    source: 'nginxinc/kubernetes-ingress pkg/apis/configuration/v1/types.go',
     ...byState('status.state', { current: ['Valid'], failed: ['Invalid'] }),
   },
   {
@@ -148,6 +156,7 @@ export const networkRules: readonly Rule[] = [
     // Degraded is True for a while in every new one.
     group: 'operator.openshift.io',
     kind: 'IngressController',
+    source: 'openshift/cluster-ingress-operator pkg/operator/controller/ingress/status.go',
     ...bySigns({
       current: [condition('Available')],
       failed: [condition('Admitted', 'False')],

@@ -158,7 +158,12 @@ export const securityRules: readonly Rule[] = [
       details: [text('status.conditionStatus.message')],
     }),
   },
-  { group: 'templates.gatekeeper.sh', kind: 'ConstraintTemplate', ...byPod(is('status.created', true)) },
+  {
+    group: 'templates.gatekeeper.sh',
+    kind: 'ConstraintTemplate',
+    source: 'open-policy-agent/frameworks constraint/pkg/apis/templates/v1/constrainttemplate_types.go',
+    ...byPod(is('status.created', true)),
+  },
   {
     group: 'constraints.gatekeeper.sh',
     source: 'open-policy-agent/gatekeeper apis/status/v1beta1/constraintpodstatus_types.go',

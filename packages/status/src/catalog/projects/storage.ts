@@ -18,7 +18,12 @@ export const storageRules: readonly Rule[] = [
     source: 'kubernetes-csi/external-snapshotter client/apis/volumesnapshot/v1/types.go',
     ...snapshot,
   },
-  { group: 'groupsnapshot.storage.k8s.io', kind: ['VolumeGroupSnapshot', 'VolumeGroupSnapshotContent'], ...snapshot },
+  {
+    group: 'groupsnapshot.storage.k8s.io',
+    kind: ['VolumeGroupSnapshot', 'VolumeGroupSnapshotContent'],
+    source: 'kubernetes-csi/external-snapshotter client/apis/volumegroupsnapshot/v1beta1/types.go',
+    ...snapshot,
+  },
   {
     group: 'velero.io',
     kind: ['Backup', 'Restore'],
@@ -48,6 +53,7 @@ export const storageRules: readonly Rule[] = [
   {
     group: 'ceph.rook.io',
     kind: 'CephCluster',
+    source: 'rook/rook Documentation/CRDs/Cluster/ceph-cluster-crd.md',
     ...byState(
       'status.phase',
       { current: ['Ready', 'Connected'], failed: ['Failure'] },
@@ -67,7 +73,8 @@ export const storageRules: readonly Rule[] = [
   {
     group: 'objectbucket.io',
     kind: 'ObjectBucketClaim',
-    ...byState('status.phase', { current: ['Bound'], failed: ['Failed'] }),
+    source: 'kube-object-storage/lib-bucket-provisioner pkg/apis/objectbucket.io/v1alpha1/objectbucketclaim_types.go',
+    ...byState('status.phase', { current: ['Bound', 'bound'], failed: ['Failed', 'failed'] }),
   },
   {
     group: 'minio.min.io',

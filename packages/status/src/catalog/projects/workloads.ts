@@ -92,6 +92,7 @@ export const workloadRules: readonly Rule[] = [
   {
     group: kruise,
     kind: 'StatefulSet',
+    source: 'openkruise/kruise apis/apps/v1beta1/statefulset_types.go',
     ...bySigns({
       current: [
         observed,
@@ -99,12 +100,14 @@ export const workloadRules: readonly Rule[] = [
         `${count('status.readyReplicas')} >= ${wanted}`,
         `${count('status.updatedReplicas')} >= ${wanted} - ${count('spec.updateStrategy.rollingUpdate.partition')}`,
       ],
+      failed: [condition('FailedCreatePod'), condition('FailedUpdatePod')],
       suspended: [is('spec.updateStrategy.rollingUpdate.paused', true)],
     }),
   },
   {
     group: kruise,
     kind: 'DaemonSet',
+    source: 'openkruise/kruise apis/apps/v1alpha1/daemonset_types.go',
     ...bySigns({
       current: [
         observed,
@@ -117,18 +120,24 @@ export const workloadRules: readonly Rule[] = [
   {
     group: 'rollouts.kruise.io',
     kind: 'Rollout',
+    source: 'openkruise/rollouts api/v1beta1/rollout_types.go',
     ...byState(
       'status.phase',
       { current: ['Healthy'], suspended: ['Disabled'] },
       {
         failed: [all(is('status.phase', 'Healthy'), holds(condition('Succeeded', 'False')))],
-        suspended: [is('spec.strategy.paused', true), is('status.canaryStatus.currentStepState', 'StepPaused')],
+        suspended: [
+          is('spec.strategy.paused', true),
+          is('status.canaryStatus.currentStepState', 'StepPaused'),
+          is('status.blueGreenStatus.currentStepState', 'StepPaused'),
+        ],
       },
     ),
   },
   {
     group: 'apps.openshift.io',
     kind: 'DeploymentConfig',
+    source: 'openshift/api apps/v1/types.go',
     ...bySigns({
       current: [
         condition('Progressing', 'True', { reason: ['NewReplicationControllerAvailable'] }),
@@ -159,6 +168,7 @@ export const workloadRules: readonly Rule[] = [
   {
     group: 'kubevirt.io',
     kind: 'VirtualMachineInstance',
+    source: 'kubevirt/kubevirt staging/src/kubevirt.io/api/core/v1/types.go',
     ...byState(
       'status.phase',
       { current: ['Running', 'Succeeded'], failed: ['Failed'], explanation: 'status.reason' },
@@ -178,6 +188,7 @@ export const workloadRules: readonly Rule[] = [
     // Degraded is True throughout an installation.
     group: 'kubevirt.io',
     kind: 'KubeVirt',
+    source: 'kubevirt/kubevirt staging/src/kubevirt.io/api/core/v1/types.go',
     ...byState(
       'status.phase',
       { current: ['Deployed'] },
