@@ -61,14 +61,14 @@ export function timeoutFlag(byDefault?: string): Option[] {
   return [byDefault === undefined ? option : option.default(parseDuration(byDefault), byDefault)];
 }
 
-/** `dryRun`, a boolean. kubectl's `--dry-run=server` and `--dry-run=client` mean the same. */
+/** `dryRun`, a boolean. kubectl's `--dry-run=server` sets it too, and `--dry-run=client` also `clientDryRun`. */
 export function dryRunFlag(description = 'show what would be done, and change nothing'): Option[] {
   // As flags of their own, because an optional value would swallow the argument in `--dry-run PATH`.
   const spelled = (mode: string): Option => new Option(`--dry-run=${mode}`).hideHelp();
   return [
     new Option('--dry-run', description),
     spelled('server').implies({ dryRun: true }),
-    spelled('client').implies({ dryRun: true }),
+    spelled('client').implies({ dryRun: true, clientDryRun: true }),
     spelled('none'),
   ];
 }

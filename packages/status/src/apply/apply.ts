@@ -1,9 +1,10 @@
-import { InputError, type Client, type Manifest } from '@sdk/core';
+import { InputError, type Client, type Manifest, type UntypedObject } from '@sdk/core';
 import { identityOf, idOf, type ObjectRef } from '../live/ref.js';
 import type { Goal } from '../wait/settle.js';
 import type { ObjectResult } from './events.js';
 import { namespaceId } from './graph.js';
 import { itemsOf, type Item } from './items.js';
+import { Mentions } from './mentions.js';
 import { plan, type Plan } from './plan.js';
 import { findLeftovers, removeAll } from './remove.js';
 import { Run, type DestroyOptions } from './run.js';
@@ -46,11 +47,12 @@ export function apply(client: Client, objects: readonly Manifest[], options: App
       if (home && !inventory.exists) await createHome(home, context, written);
       await inventory.add(items.map(({ ref }) => identityOf(ref)));
     }
-    await applyWaves(context, written);
+    const earlier = await applyWaves(context, written);
     // One that failed stays a member: the server may have stored it all the same.
     for (const [id, { foreign }] of written) if (foreign && !known.has(id)) run.released.add(id);
     const uids = new Set([...written.values()].flatMap(({ object }) => object?.metadata.uid ?? []));
-    await removeAll(run, 'prune', work, uids);
+    const stuck = [...earlier].flatMap(([id, object]) => (run.results.get(id)?.ok ? [] : object));
+    await removeAll(run, 'prune', work, { uids, inUse: new Mentions(stuck) });
     if (!options.dryRun) await inventory.remove(run.released);
   });
 }
@@ -95,13 +97,17 @@ async function createHome(home: Item, context: WriteContext, written: Map<string
   if (work.graph.dependenciesOf(home).length === 0) written.set(home.id, result);
 }
 
-async function applyWaves(context: WriteContext, written: Map<string, Written>): Promise<void> {
+/** Gives the items that existed already, by id, as they were before. */
+async function applyWaves(context: WriteContext, written: Map<string, Written>): Promise<Map<string, UntypedObject>> {
   const { run, plan: work } = context;
   const unawaited: Goal[] = [];
+  const earlier = new Map<string, UntypedObject>();
   for (const wave of work.apply) {
     // Objects of a kind that this run defines could not be read before.
     await run.live.load(wave);
     await run.wave('apply', wave, async (item) => {
+      const before = run.live.feedOf(item).get(item.ref);
+      if (before) earlier.set(item.id, before);
       const result = written.get(item.id) ?? (await write(item, context));
       written.set(item.id, result);
       run.record(item, { action: 'apply', outcome: result.outcome, message: result.message, ok: result.ok });
@@ -118,4 +124,5 @@ async function applyWaves(context: WriteContext, written: Map<string, Written>):
     await run.waitFor(gating);
   }
   if (!run.halted) await run.waitFor(unawaited);
+  return earlier;
 }

@@ -18,7 +18,7 @@ export function destroy(client: Client, options: DestroyOptions): Promise<Object
     const work = plan([], leftovers, inventory.members);
     run.emit({ type: 'plan', apply: [], remove: work.remove.map((wave) => wave.map(({ ref }) => ref)) });
     if (options.onEvent) await run.tracker.read(leftovers);
-    await removeAll(run, 'delete', work, new Set());
+    await removeAll(run, 'delete', work);
     if (options.dryRun) return;
     // What was skipped as someone else's does not keep the inventory alive.
     const done = [...run.results.values()].every(({ ok }) => ok);

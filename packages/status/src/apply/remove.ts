@@ -1,12 +1,14 @@
 import { ConflictError, type UntypedObject } from '@sdk/core';
-import { ignoreNotFound } from '@sdk/core/internal';
+import { groupKindOf, ignoreNotFound } from '@sdk/core/internal';
 import { ownerAnnotation } from '../inventory/format.js';
 import { locate } from '../inventory/kinds.js';
-import { describeRef, idOf, refOf, type Identity } from '../live/ref.js';
+import { describeRef, idOf, refOf, type Identity, type ObjectRef } from '../live/ref.js';
+import { kindsDefinedBy } from '../live/targets.js';
 import type { Goal } from '../wait/settle.js';
 import { annotation, dependsOnAnnotation, isKept, mutationAnnotation, parseDependsOn } from './annotations.js';
 import type { RemovalOutcome } from './events.js';
 import { namespaceId, type Reference } from './graph.js';
+import type { Mentions } from './mentions.js';
 import { parseSubstitutions } from './mutation.js';
 import { isItem, type Leftover, type Plan } from './plan.js';
 import { isRefusal, type Run } from './run.js';
@@ -17,6 +19,14 @@ interface Decision {
   outcome: RemovalOutcome;
   message: string;
   ok: boolean;
+}
+
+/** What the apply before a prune left behind. */
+interface Applied {
+  /** Of the objects that it applied. */
+  uids: ReadonlySet<string>;
+  /** What the objects that did not succeed referred to before, and so may still be running on. */
+  inUse: Mentions;
 }
 
 /** Reads the members that are to go. Those that are gone already, or whose kind is, are released. */
@@ -60,8 +70,8 @@ async function referencesOf(object: UntypedObject): Promise<Reference[]> {
   ];
 }
 
-/** Deletes the plan's leftovers, dependents first. `appliedUids` are the objects that this run has just applied. */
-export async function removeAll(run: Run, action: Action, plan: Plan, appliedUids: ReadonlySet<string>): Promise<void> {
+/** Deletes the plan's leftovers, dependents first. */
+export async function removeAll(run: Run, action: Action, plan: Plan, applied?: Applied): Promise<void> {
   const home = namespaceId(run.inventory.namespace);
   // The Namespace that holds the inventory takes it along, so it goes when nothing else is left to remember.
   const last = plan.remove.flat().filter(({ id }) => id === home);
@@ -72,7 +82,7 @@ export async function removeAll(run: Run, action: Action, plan: Plan, appliedUid
   for (const wave of waves) {
     if (wave === last && action === 'delete') await awaitGone(run, unawaited.splice(0));
     await run.wave(action, wave, async (leftover) => {
-      const decision = spare(run, action, plan, leftover, appliedUids) ?? (await remove(run, plan, leftover));
+      const decision = spare(run, action, plan, leftover, applied) ?? (await remove(run, plan, leftover));
       run.record(leftover, { action, ...decision });
       if (decision.outcome === 'deleted' || decision.outcome === 'detached') run.released.add(leftover.id);
     });
@@ -99,10 +109,10 @@ function spare(
   action: Action,
   { graph }: Plan,
   leftover: Leftover,
-  appliedUids: ReadonlySet<string>,
+  applied: Applied | undefined,
 ): Decision | undefined {
   const skip = (message: string, ok: boolean): Decision => ({ outcome: 'skipped', message, ok });
-  if (appliedUids.has(leftover.manifest.metadata.uid)) {
+  if (applied?.uids.has(leftover.manifest.metadata.uid)) {
     run.released.add(leftover.id);
     return skip('it was just applied under another group', true);
   }
@@ -115,13 +125,31 @@ function spare(
     if ([...run.results.values()].some(({ ok }) => !ok))
       return skip('it holds the inventory, which is still needed', false);
   }
+  const user = applied?.inUse.of(leftover.ref);
+  if (user) {
+    const name = describeRef(refOf(user, user.metadata.namespace, user.metadata.name));
+    return skip(`${name} did not succeed, and may still use it`, true);
+  }
   for (const { node } of dependents) {
     const result = run.results.get(node.id);
     // One without a result is in a cycle with this one.
     if (!result || (result.ok && run.released.has(node.id))) continue;
     return skip(`${describeRef(node.ref)} depends on it, and is not gone`, result.ok);
   }
-  return undefined;
+  const unread = unreadWithin(run, leftover);
+  return unread && skip(`${describeRef(unread)} would go with it, and could not be read`, false);
+}
+
+/** A member that could not be read is not in the graph. It may ask to be kept, so its Namespace and CRD must stay. */
+function unreadWithin(run: Run, { id, manifest }: Leftover): ObjectRef | undefined {
+  const [defined] = kindsDefinedBy(manifest);
+  if (!defined && groupKindOf(manifest) !== 'Namespace') return undefined;
+  return [...run.results.values()].find(
+    (result) =>
+      result.action !== 'apply' &&
+      result.outcome === 'failed' &&
+      (defined ? groupKindOf(result) === groupKindOf(defined) : namespaceId(result.namespace ?? '') === id),
+  );
 }
 
 async function remove(run: Run, { graph }: Plan, leftover: Leftover): Promise<Decision> {

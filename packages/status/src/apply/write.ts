@@ -68,9 +68,17 @@ export async function write(item: Item, context: WriteContext): Promise<Written>
     return { outcome: same ? 'unchanged' : before ? 'configured' : 'created', message: '', ok: true, object };
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    const hint = error instanceof ConflictError && !force ? '. To take the fields over, force conflicts' : '';
-    return { outcome: 'failed', message: error.message + hint, ok: false };
+    return { outcome: 'failed', message: explainRefusal(error, force), ok: false };
   }
+}
+
+function explainRefusal(error: Error, force: boolean): string {
+  const { message } = error;
+  if (error instanceof ConflictError && !force) return `${message}. To take the fields over, force conflicts`;
+  if (!message.includes('field is immutable')) return message;
+  // The server quotes the whole value. For a Job that is its Pod template, with the values of its variables.
+  const short = message.replace(/Invalid value: [\w.]*\{.*?\}: (?=field is immutable)/gs, '');
+  return `${short}. To change it, give the object a new name, or delete it first`;
 }
 
 function whyBlocked(item: Item, { run, plan, written }: WriteContext): string | undefined {

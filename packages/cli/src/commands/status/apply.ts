@@ -17,6 +17,7 @@ interface DestroyFlags extends ConnectionFlags, ReaderFlags, PatienceFlags {
   cascade?: keyof typeof policies;
   wait?: boolean;
   dryRun?: boolean;
+  clientDryRun?: boolean;
   output?: Format;
 }
 
@@ -67,7 +68,7 @@ async function report(
     failFast,
     suspended,
     adopt,
-    dryRun,
+    dryRun: flags.clientDryRun ? 'client' : dryRun,
   };
   try {
     const warn = (line: string): void => table.note(line);
@@ -83,15 +84,18 @@ async function report(
 }
 
 function progress(table: LiveTable): (event: ApplyEvent) => void {
-  const rows = new Map<string, { action: Cell; status: Cell }>();
+  const rows = new Map<string, { action: Cell; status: Cell; deleted?: boolean }>();
   return (event) => {
     if (event.type === 'plan' || event.type === 'step') return;
     if (event.type === 'invalid') return event.problems.forEach((problem) => table.note(formatProblem(problem)));
     const key = rowKey(event.object);
     const row = rows.get(key) ?? { action: '', status: '' };
     rows.set(key, row);
-    if (event.type === 'status') row.status = statusCell(event.verdict);
-    else if (event.type === 'wait') {
+    if (event.type === 'status') {
+      // The watch may not have seen the deletion yet.
+      if (row.deleted && !['Terminating', 'NotFound', 'Unknown'].includes(event.verdict.status)) return;
+      row.status = statusCell(event.verdict);
+    } else if (event.type === 'wait') {
       if (event.outcome !== 'timedOut') return;
       row.status = { text: 'timed out', color: 'red' };
     } else {
@@ -100,6 +104,7 @@ function progress(table: LiveTable): (event: ApplyEvent) => void {
         color: event.outcome === 'failed' ? 'red' : event.outcome === 'skipped' ? 'yellow' : undefined,
       };
       row.status = '';
+      row.deleted = event.outcome === 'deleted';
     }
     const { message } = event.type === 'status' ? event.verdict : event;
     table.set(key, [event.object.kind, keyOf(event.object), row.action, row.status, oneLine(message)]);

@@ -48,6 +48,13 @@ describe('status --offline', () => {
     expect((await offline(job, '--complete-jobs')).stdout).toContain('InProgress');
   });
 
+  it('takes the last of two equal keys, with a warning', async () => {
+    const { code, stdout, stderr } = await offline('apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n  name: b\n');
+    expect(stderr).toMatch(/<stdin>:5:3.*\n +warning: /);
+    expect(stdout).toMatch(/Secret +b +Current/);
+    expect(code).toBe(0);
+  });
+
   it("keeps an object's escape codes from the terminal", async () => {
     const conditions = '[{ type: Ready, status: "False", message: "\\e[2Jgone" }]';
     const { stdout } = await offline(`{ apiVersion: a.io/v1, kind: A, status: { conditions: ${conditions} } }`);
@@ -86,6 +93,16 @@ it('applies, waits, shows, prunes and destroys', async ({ kubeconfig, namespace,
     code: 0,
     stderr: expect.stringContaining('Nothing to delete'),
   });
+});
+
+it('lets the server check a dry run, unless it is for the client', async ({ kubeconfig, client, namespace }) => {
+  const stdin = configMap('Not_A_Name');
+  const codeOf = async (flag: string) =>
+    (await opsdk(['apply', '-f', '-', '--inventory', 'set', flag, '--kubeconfig', kubeconfig], { stdin })).code;
+  expect([await codeOf('--dry-run'), await codeOf('--dry-run=server'), await codeOf('--dry-run=client')]).toEqual([
+    1, 1, 0,
+  ]);
+  expect(await client.list(ConfigMap, { namespace })).toEqual([]);
 });
 
 it('exits 1 with the reason, and 2 on a wrong call', async ({ kubeconfig, admin, namespace, client }) => {

@@ -17,8 +17,8 @@ export async function readersFrom({ rules = [], catalog, completeJobs }: ReaderF
   return createReaders([...own, ...(completeJobs ? [jobCompleted(), podCompleted()] : [])], { catalog });
 }
 
-export function objectsIn({ stdin }: Context, { filename, recursive }: FileFlags): Promise<Manifest[]> {
-  return loadManifests(filename, { recursive, stdin });
+export function objectsIn({ stdin, note }: Context, { filename, recursive }: FileFlags): Promise<Manifest[]> {
+  return loadManifests(filename, { recursive, stdin, onWarning: note });
 }
 
 /** An empty input usually comes from a command that failed earlier in the pipe, and must not pass for success. */
