@@ -116,13 +116,15 @@ function booleanFlag(name: string, description: string): Option[] {
 }
 
 function listFlag(flags: string, description: string): Option {
-  return new Option(flags, `${description}, separated by commas`).argParser((text: string, earlier: string[] = []) => [
-    ...earlier,
-    ...text
-      .split(',')
-      .map((item) => item.trim())
-      .filter(Boolean),
-  ]);
+  return new Option(flags, `${description}, separated by commas`).argParser(
+    (text: string, earlier: string[] | undefined) => [
+      ...(earlier ?? []),
+      ...text
+        .split(',')
+        .map((item) => item.trim())
+        .filter(Boolean),
+    ],
+  );
 }
 
 function settingsFlags(): Option[] {
