@@ -143,7 +143,7 @@ async function installStatusAlone(): Promise<void> {
   const kubeconfig = {
     'current-context': 'old',
     contexts: [{ name: 'old', context: { cluster: 'old', user: 'old' } }],
-    clusters: [{ name: 'old', cluster: { server: env['npm_config_@sdk:registry'] } }],
+    clusters: [{ name: 'old', cluster: { server: env['npm_config_@sdk:registry'].replace('http', 'https') } }],
     users: [{ name: 'old', user: { 'auth-provider': { name: 'gcp' } } }],
   };
   project.write('kubeconfig', JSON.stringify(kubeconfig));
