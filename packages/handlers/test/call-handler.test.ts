@@ -1,4 +1,5 @@
-import { ConfigMap, Deployment } from '@sdk/core/kinds';
+import { NotFoundError } from '@sdk/core';
+import { ConfigMap, Deployment, Namespace } from '@sdk/core/kinds';
 import { expect, it } from 'vitest';
 import { callHandler, handlers, PermanentError, to } from '../src/index.js';
 import { Thing } from './kinds.js';
@@ -67,4 +68,62 @@ it('returns what was thrown, and says what a call lacks', async () => {
   await expect(callHandler(set, 'roots', { object: {} })).rejects.toThrow('Did you mean "root"?');
   await expect(callHandler(set, 'root', { object: {}, cause: 'delete' })).rejects.toThrow('runs for create');
   await expect(callHandler(set, 'root', { spec: {} } as never)).rejects.toThrow('no option "spec"');
+});
+
+const settings = (namespace: string | undefined, labels = {}) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name: 'settings', ...(namespace && { namespace }), labels },
+  data: { from: namespace ?? 'home' },
+});
+
+it('tells children of one name in different namespaces apart', async () => {
+  const set = handlers(Thing).on('reconcile', { id: 'h', owns: [ConfigMap], to: [] }, async ({ children }) => ({
+    count: (await children.list(ConfigMap)).length,
+    home: (await children.get(ConfigMap, 'settings'))?.data?.from,
+    a: (await children.get(ConfigMap, { name: 'settings', namespace: 'a' }))?.data?.from,
+    c: await children.get(ConfigMap, { name: 'settings', namespace: 'c' }),
+  }));
+  const children = [settings(undefined), settings('a'), settings('b')];
+  expect((await callHandler(set, 'h', { object: {}, children })).result).toEqual({ count: 3, home: 'home', a: 'a' });
+});
+
+it('serves the given objects through the cache and the client', async () => {
+  const objects = [
+    settings(undefined),
+    settings('a', { team: 'x' }),
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a' } },
+  ];
+  let seen: unknown;
+  const set = handlers(Thing).on('reconcile', { id: 'h' }, async ({ cache, client }) => {
+    const view = cache.watch(ConfigMap);
+    await view.whenSynced();
+    seen = {
+      cached: view.get({ name: 'settings', namespace: 'shop' })?.data?.from,
+      withoutNamespace: view.get({ name: 'settings' }),
+      selected: view.list({ labelSelector: 'team=x' }).map(({ data }) => data?.from),
+      scoped: cache.watch(ConfigMap, { namespaces: ['shop'] }).list().length,
+      indexed: view.index(({ data }) => data?.from)('a').length,
+      namespace: (await client.get(Namespace, 'a')).metadata,
+      read: (await client.get(ConfigMap, 'settings')).data?.from,
+      listed: [(await client.list(ConfigMap)).length, (await client.list(ConfigMap, { namespace: 'a' })).length],
+      absent: await client.get(ConfigMap, 'other').catch((error: unknown) => error instanceof NotFoundError),
+    };
+    await client.delete(ConfigMap, 'settings');
+  });
+  const { error } = await callHandler(set, 'h', { object: { metadata: { namespace: 'shop' } }, objects });
+  expect(seen).toEqual({
+    cached: 'home',
+    selected: ['a'],
+    scoped: 1,
+    indexed: 1,
+    namespace: { name: 'a' },
+    read: 'home',
+    listed: [2, 1],
+    absent: true,
+  });
+  expect(String(error)).toContain('uses "client", for delete');
+  await expect(callHandler(set, 'h', { object: {}, objects: [{ metadata: {} } as never] })).rejects.toThrow(
+    'objects[0] needs',
+  );
 });

@@ -16,7 +16,6 @@ import {
   conditionsOf,
   createMergePatch,
   didYouMean,
-  groupKindOf,
   isKind,
   parseSpec,
   toJson,
@@ -34,6 +33,7 @@ import { editFor } from '../delivery/result.js';
 import { isRemote, placeOf, type Target } from '../delivery/target.js';
 import { attempt } from '../run/attempt.js';
 import type { Scene } from '../run/scene.js';
+import { findIn, isNamespaced, readersOf } from './given-objects.js';
 
 /** Options of {@link callHandler}. */
 export interface CallOptions<T, Memo> {
@@ -45,7 +45,9 @@ export interface CallOptions<T, Memo> {
   cause?: Cause | undefined;
   /** Children that exist already. `children.apply` returns one's status, and `get` and `list` find them. */
   children?: readonly Manifest[] | undefined;
-  /** Needed only if the handler uses them. */
+  /** What `cache` holds, and what `client.get`, `find` and `list` read. The namespace defaults to the object's. */
+  objects?: readonly Manifest[] | undefined;
+  /** Needed only if the handler does more with them than read `objects`. */
   client?: Client | undefined;
   cache?: Cache | undefined;
   /** Silent by default. */
@@ -74,7 +76,7 @@ export interface CallOutcome<T> {
   requeueAfter: number | undefined;
 }
 
-const OPTIONS = ['object', 'old', 'cause', 'children', 'client', 'cache', 'log', 'memo', 'retry', 'signal'];
+const OPTIONS = ['object', 'old', 'cause', 'children', 'objects', 'client', 'cache', 'log', 'memo', 'retry', 'signal'];
 
 /** Calls one handler once, whatever its filters say, without a cluster. For your own tests. */
 export async function callHandler<T extends KubeObject, Memo>(
@@ -105,11 +107,12 @@ export async function callHandler<T extends KubeObject, Memo>(
   };
   const edit = (change: Edit<UntypedObject>): void => void (outcome.object = change(outcome.object));
   const signal = options.signal ?? new AbortController().signal;
+  const readers = readersOf(options.objects, object.metadata.namespace ?? 'default');
   const scene: Scene = {
     object,
     spec: object.spec,
-    client: options.client ?? ({ with: () => missing('client') } as unknown as Client),
-    cache: options.cache ?? missing('cache'),
+    client: options.client ?? readers.client,
+    cache: options.cache ?? readers.cache,
     log: options.log ?? createLogger({ level: 'silent' }),
     memo: options.memo ?? registry.memo?.() ?? {},
     signal,
@@ -172,42 +175,29 @@ async function complete(kind: KindName, given: unknown): Promise<UntypedObject> 
   return { ...object, apiVersion: kind.apiVersion, kind: kind.kind, metadata, ...(spec !== undefined && { spec }) };
 }
 
-/** Something whose first use says what to pass. Handlers may destructure it without using it. */
-function missing<T extends object>(option: string): T {
-  return new Proxy({} as T, {
-    get() {
-      throw new Error(`The handler uses "${option}". Pass one to callHandler.`);
-    },
-  });
-}
-
 function recordChildren(
   owner: KubeObject,
   existing: readonly Manifest[],
   applied: Manifest[],
 ): Children & { prune(): Promise<void> } {
-  const ofKind = (kind: KindName): Manifest[] =>
-    [...applied, ...existing].filter((child) => groupKindOf(child) === groupKindOf(kind));
-  const nameOf = (target: ObjectTarget): string | undefined =>
-    typeof target === 'string' ? target : 'metadata' in target ? target.metadata.name : target.name;
   const find = (kind: KindName, target: ObjectTarget): Manifest | undefined =>
-    ofKind(kind).findLast(({ metadata }) => metadata.name === nameOf(target));
+    findIn([...applied, ...existing], kind, target, owner.metadata.namespace);
   const children = {
     apply(kind: KindName, child: Manifest): Promise<Manifest> {
-      const namespace = isKind(kind) && !kind.namespaced ? undefined : owner.metadata.namespace;
+      const namespace = isNamespaced(kind) ? (child.metadata.namespace ?? owner.metadata.namespace) : undefined;
       const status = find(kind, child)?.status;
       const manifest = toJson({
         ...child,
         apiVersion: kind.apiVersion,
         kind: kind.kind,
-        metadata: { namespace, ...child.metadata },
+        metadata: { ...child.metadata, namespace },
       }) as Manifest;
       applied.push(manifest);
       return Promise.resolve({ ...manifest, status });
     },
     get: (kind: KindName, target: ObjectTarget) => Promise.resolve(find(kind, target)),
     list: (kind: KindName) =>
-      Promise.resolve([...new Map(ofKind(kind).map((child) => [child.metadata.name, child])).values()]),
+      Promise.resolve([...new Set([...applied, ...existing].flatMap((child) => find(kind, child) ?? []))]),
     keep: () => Promise.resolve(),
     prune: () => Promise.resolve(),
   };
