@@ -97,6 +97,17 @@ it('does not let steady events starve the first list', async () => {
   expect(started.filter((key) => key !== 'hot')).toEqual(['a', 'b', 'c']);
 });
 
+it('lets the event loop turn during a backlog of runs that wait for nothing', async () => {
+  vi.useRealTimers();
+  const started: string[] = [];
+  const queue = new Queue(16, async (key) => (started.push(key), DONE));
+  for (let i = 0; i < 1000; i++) queue.add(`listed-${i}`, 'low');
+  setImmediate(() => queue.add('edited'));
+  queue.start();
+  await vi.waitUntil(() => started.length === 1001, { timeout: 60_000 });
+  expect(started.indexOf('edited')).toBeLessThan(100);
+});
+
 it('on a stop waits for the running key, and drops the others and their timers', async () => {
   const { queue, started, end } = manual(1);
   for (const key of 'abc') queue.add(key);

@@ -31,6 +31,9 @@ const FIRST_BACKOFF = 5;
 const LONGEST_BACKOFF = 1_000_000;
 // One turn in this many goes to the low lane, so that steady events cannot starve it.
 const LOW_LANE_TURN = 8;
+// Runs that need no request follow each other as microtasks. Without a break, a long backlog of those would keep out
+// watch events, probes and the renewal of the Lease.
+const RUNS_BETWEEN_BREAKS = 32;
 
 /** How long a key waits after its nth failure in a row. */
 export function backoff(failures: number): number {
@@ -74,6 +77,7 @@ export class Queue {
   #state: 'paused' | 'working' | 'stopped' = 'paused';
   #turn = 0;
   #dispatching = false;
+  #onBreak = false;
 
   constructor(concurrency: number, run: (key: string, failures: number) => Promise<Outcome>) {
     this.#concurrency = concurrency;
@@ -133,11 +137,11 @@ export class Queue {
 
   #dispatch(): void {
     const { normal, low } = this.#lanes;
-    while (this.#state === 'working' && this.#running.size < this.#concurrency) {
+    while (this.#state === 'working' && !this.#onBreak && this.#running.size < this.#concurrency) {
       const entry =
         (this.#turn + 1) % LOW_LANE_TURN === 0 ? (low.take() ?? normal.take()) : (normal.take() ?? low.take());
       if (!entry) return;
-      this.#turn++;
+      if (++this.#turn % RUNS_BETWEEN_BREAKS === 0) this.#takeBreak();
       entry.state = 'running';
       if (entry.readySince !== undefined) {
         this.observer?.taken(performance.now() - entry.readySince);
@@ -151,6 +155,14 @@ export class Queue {
       });
       this.#running.add(run);
     }
+  }
+
+  #takeBreak(): void {
+    this.#onBreak = true;
+    setImmediate(() => {
+      this.#onBreak = false;
+      this.#dispatch();
+    });
   }
 
   #settle(entry: Entry, outcome: Outcome): void {
