@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 
-export const SIMULATE = 'opsdk.dev/simulate';
+const SIMULATE = 'opsdk.dev/simulate';
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
 type Annotations = Record<string, string>;

@@ -24,12 +24,12 @@ export function checkRules(documents: readonly SourceDocument[], environment: En
       const rule = checkRule(value, environment, reportAt(path));
       if (!rule || problems.length > before) continue;
       for (const target of targetsOf(rule)) {
-        const earlier = claims.get(target);
+        const earlier = claims.get(target.toLowerCase());
         // Several Kustomizations in one file often repeat a rule word for word.
         if (earlier && (earlier.document === document || JSON.stringify(earlier.rule) !== JSON.stringify(rule))) {
           const place = earlier.document.locate(earlier.path);
           reportAt(path)([], `${target} already has a rule, at ${place.file}:${place.line}`);
-        } else if (!rule.when) claims.set(target, { rule, document, path });
+        } else if (!rule.when) claims.set(target.toLowerCase(), { rule, document, path });
       }
       rules.push(rule);
     }
@@ -105,6 +105,12 @@ function checkRule(value: unknown, environment: Environment, report: Report): Ru
   }
   if (typeof group === 'string' && !/^(?:(?:\*\.)?[a-z0-9][a-z0-9.-]*)?$/.test(group)) {
     report(['group'], 'must be a group such as cert-manager.io, or a suffix such as *.upbound.io');
+  }
+  // A rule that can match nothing would leave its objects to the built-in rules, which call most of them Current.
+  for (const kind of [rule['kind']].flat()) {
+    if (typeof kind === 'string' && kind && !/^[a-z][a-z0-9-]*$/i.test(kind)) {
+      report(['kind'], `${JSON.stringify(kind)} is no kind: use letters and digits, as in Certificate`);
+    }
   }
   return rule as unknown as Rule;
 }

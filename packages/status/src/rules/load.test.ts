@@ -16,6 +16,7 @@ describe('a rule', () => {
     [{ failed: true, current: true }, 'Failed'],
     [{ failed: false, current: true }, 'Current'],
     [{ current: false }, 'InProgress'],
+    [{ kind: 'thing', current: false }, 'InProgress'],
     [{ current: '1' }, 'Unknown'],
   ])('%j gives %s', async (rule, status) => expect((await read(rule)).status).toBe(status));
 
@@ -110,6 +111,7 @@ spec:
     ['- { group: "*", current: true }', /or a suffix/],
     ['- { group: a.io, kind: [], current: true }', /at least one/],
     ['- { group: a.io, current: [] }', /must be a string/],
+    ['- { group: a.io, kind: A.a.io, current: true }', /"A.a.io" is no kind/],
     ['rules: yes', /must be a list/],
     ['# nothing', /no rules found/],
     ['- 3', /must be a map/],

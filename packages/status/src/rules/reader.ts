@@ -38,7 +38,7 @@ function rulesFor(rules: readonly Rule[], { apiVersion, kind }: KindName): Rule[
   const isSuffix = (rule: Rule): number => Number(groupOfRule(rule).startsWith('*.'));
   return rules
     .filter((rule) => matchesGroup(groupOfRule(rule), groupOf(apiVersion)))
-    .filter((rule) => !namesKind(rule) || kindsOfRule(rule).includes(kind))
+    .filter((rule) => !namesKind(rule) || kindsOfRule(rule).some((name) => name.toLowerCase() === kind.toLowerCase()))
     .sort(
       (a, b) =>
         namesKind(b) - namesKind(a) || isSuffix(a) - isSuffix(b) || groupOfRule(b).length - groupOfRule(a).length,
