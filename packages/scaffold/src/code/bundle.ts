@@ -3,7 +3,7 @@ import { isBuiltin } from 'node:module';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError } from '@sdk/core';
-import * as esbuild from 'esbuild';
+import type { BuildFailure, Plugin } from 'esbuild';
 import type { Draft } from '../plan/draft.js';
 
 const TYPESCRIPT = /\.[cm]?tsx?$/;
@@ -17,8 +17,10 @@ const CONDITIONS = import.meta.url.endsWith('.ts') ? ['@sdk/source'] : [];
  * They are the project's, and before its first `npm install` those that one of the `fallbacks` folders can import.
  */
 export async function bundle(draft: Draft, entry: string, fallbacks: readonly string[]): Promise<string> {
+  // Late, because it runs its service in whichever folder is current when it is imported.
+  const esbuild = await import('esbuild');
   const drafted = new Map([...draft.changed].map(([file, content]) => [path.join(draft.dir, file), content]));
-  const plugin: esbuild.Plugin = {
+  const plugin: Plugin = {
     name: 'draft',
     setup(build) {
       build.onResolve({ filter: /.*/ }, async ({ path: specifier, importer, kind, pluginData }) => {
@@ -76,7 +78,7 @@ export async function bundle(draft: Draft, entry: string, fallbacks: readonly st
     });
     return outputFiles[0]!.text;
   } catch (error) {
-    const { errors } = error as Partial<esbuild.BuildFailure>;
+    const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;
     throw new InputError(
       errors.map(({ text, location: at }) => ({
