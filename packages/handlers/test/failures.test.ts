@@ -282,3 +282,24 @@ it('does not fight over Ready with another operator that is failing too', async 
   await world.stop();
   expect((await audit.writes({ resource: 'stricts', code: 200 })).length).toBeLessThanOrEqual(6);
 });
+
+it('gives a new spec all of its attempts, and its whole timeout', async ({ world }) => {
+  const runs: Record<string, [size: number, retry: number, started: number][]> = { create: [], reconcile: [] };
+  const set = handlers(Strict);
+  for (const cause of ['create', 'reconcile'] as const)
+    set.on(cause, { id: cause, retries: 2 }, ({ spec, retry, started }) => {
+      runs[cause]?.push([spec.size, retry, started.getTime()]);
+      if (retry > 0) return;
+      throw spec.size === 1 ? later() : new TemporaryError('once more', { delay: 1 });
+    });
+  await world.start(set);
+  await world.create(Strict);
+  await world.ready({ status: 'False', reason: 'Waiting' });
+  const changed = Date.now();
+  await world.patch(Strict, { spec: { size: 2 } });
+  await world.ready({ status: 'True', observedGeneration: 2 });
+  for (const seen of Object.values(runs)) {
+    expect(seen.map(([size, retry]) => `${size}/${retry}`)).toEqual(['1/0', '2/0', '2/1']);
+    expect(seen[1]?.[2]).toBeGreaterThanOrEqual(changed);
+  }
+});

@@ -49,6 +49,8 @@ export class Memory {
   memo: unknown;
   /** The pass's `lastChange` when the `reconcile` handlers were last given tasks. */
   reconciled = -1;
+  /** The object's generation then. */
+  reconciledGeneration: number | undefined;
   /** The `reconcile` handlers whose filters did not pass then. */
   unmatched: readonly Handler[] | undefined;
   /** The failure that we last showed in `Ready`. */

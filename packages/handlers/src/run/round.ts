@@ -129,12 +129,14 @@ export class Round {
     }
     const all = this.#engine.handlersOf('reconcile');
     const due = all.filter(passes);
-    const earlier = new Map(memory.reconciles);
+    const { generation } = this.#object.metadata;
+    const earlier = new Map(generation === memory.reconciledGeneration ? memory.reconciles : []);
+    memory.reconciledGeneration = generation;
     memory.unmatched = due.length < all.length ? all.filter((handler) => !due.includes(handler)) : undefined;
     memory.reconciled = this.#pass.lastChange;
     memory.reconciles.clear();
     for (const { id } of due) {
-      // A change cuts the wait short, but a handler that is still failing keeps its count, and so its backoff.
+      // A change cuts the wait short, but a handler that is still failing at one spec keeps its count and backoff.
       const { attempts, started, outcome } = earlier.get(id) ?? {};
       memory.reconciles.set(id, { cause: 'reconcile', ...(attempts && !outcome && { attempts, started }) });
     }
@@ -149,6 +151,8 @@ export class Round {
     const inputs = cause === 'reconcile' ? {} : inputsOf(handler, this.#object);
     // A new spec may be the cure, so it ends the wait.
     if (waitOf(before, Date.now()) > 0 && content === inputs.content) return;
+    // Nor has it used up any attempts or time.
+    if (content !== inputs.content) before.attempts = before.started = undefined;
     // Sub-handlers that are done have dealt with an older object.
     if (cause === 'update' ? input !== inputs.input : cause !== 'delete' && content !== inputs.content)
       before.subs = undefined;
