@@ -48,6 +48,21 @@ function graph(args: string, options: { terminal?: boolean; stdin?: string } = {
 }
 
 describe('opsdk graph', () => {
+  it('validate knows the kinds of packages without a cluster', async () => {
+    const overPackage = (field: string) => `${definition}
+    - id: shop
+      template:
+        apiVersion: kudo.dev/v1beta1
+        kind: Instance
+        metadata: { name: shop }
+        spec: { operatorVersion: { name: shop-1.0.0 }, ${field}: { TO: '\${schema.spec.to}' } }
+`;
+    const good = await graph('validate -f -', { stdin: overPackage('parameters') });
+    expect(good).toEqual({ code: 0, stdout: 'greeter is valid\n', stderr: '' });
+    const misspelt = await graph('validate -f -', { stdin: overPackage('paramaters') });
+    expect(misspelt.stderr).toContain('Did you mean "parameters"?');
+  });
+
   it('validate says which definitions are valid, and where the others are wrong', async () => {
     expect(await graph('validate -f good.yaml')).toEqual({ code: 0, stdout: 'greeter is valid\n', stderr: '' });
     const { code, stdout, stderr } = await graph('validate -f bad.yaml');

@@ -1,4 +1,12 @@
-import { type Client, ConnectionError, createClient, InputError, KubeconfigError, type Manifest } from '@sdk/core';
+import {
+  type Client,
+  ConnectionError,
+  createClient,
+  InputError,
+  KubeconfigError,
+  type Manifest,
+  toCrd,
+} from '@sdk/core';
 import { readManifests, type SourceDocument } from '@sdk/core/internal/input';
 import { type CheckedDefinition, checkDefinitions, type Graph } from '@sdk/graph/internal';
 import type { Context } from '../../frame/context.js';
@@ -34,8 +42,12 @@ export async function loadDefinitions(
   if (flags.crds && !others.some(({ value }) => /^(?:CustomResource|ResourceGraph)Definition$/.test(value.kind)))
     throw new Error(`There is no CustomResourceDefinition or ResourceGraphDefinition in ${flags.crds.join(', ')}.`);
   const client = flags.offline ? undefined : await connect(context, flags);
+  const known = client ? [] : await packageCrds(documents);
   try {
-    return { definitions: (await checkDefinitions([...documents, ...others], client)).slice(0, count), client };
+    return {
+      definitions: (await checkDefinitions([...known, ...documents, ...others], client)).slice(0, count),
+      client,
+    };
   } catch (cause) {
     if (!(cause instanceof ConnectionError)) throw cause;
     throw new Error(`${cause.message}\nWith --offline, no cluster is needed.`, { cause });
@@ -52,6 +64,17 @@ export async function loadGraphs(
   if (definitions.some(({ graph }) => !graph)) throw new InputError(problems);
   if (problems.length > 0) context.note(new InputError(problems).message);
   return { graphs: definitions.flatMap(({ graph }) => graph ?? []), client };
+}
+
+/** The kinds that `opsdk serve` installs for packages. They are loaded only for a definition that names their group. */
+async function packageCrds(documents: SourceDocument<Manifest>[]): Promise<SourceDocument<Manifest>[]> {
+  const user = documents.find(({ value }) => JSON.stringify(value).includes('"kudo.dev/'));
+  if (!user) return [];
+  const { Instance, Operator, OperatorVersion } = await import('@sdk/packaged');
+  return [toCrd(Instance), toCrd(Operator), toCrd(OperatorVersion)].map((crd) => ({
+    ...user,
+    value: { ...crd } as Manifest,
+  }));
 }
 
 async function connect(context: Context, flags: ConnectionFlags): Promise<Client | undefined> {
