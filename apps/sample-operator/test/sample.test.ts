@@ -126,3 +126,11 @@ it("takes a user's entry and Secret away with the user", async () => {
   await eventually(async () => expect(await users()).toEqual(['db-postgres', 'db-report']));
   await eventually(async () => expect(await client.find(Secret, 'db-audit')).toBeUndefined());
 });
+
+it('has manifests and samples that the server accepts', async () => {
+  const config = `${import.meta.dirname}/../config`;
+  await cluster.kubectl(['apply', '-f', `${config}/manager/namespace.yaml`]);
+  const apply = (tree) => cluster.kubectl(['apply', '--dry-run=server', '-o', 'name', '-k', `${config}/${tree}`]);
+  expect((await apply('default')).stdout).toContain('deployment.apps/sample-operator-controller-manager');
+  expect((await apply('samples')).stdout).toContain('/database-sample');
+});
