@@ -32,19 +32,21 @@ it('takes up the work that version 1 records', async ({ world, client, namespace
   await world.create(Owner);
   await world.create(Owner, { metadata: { name: 'earlier' } });
   await client.patch(Owner, 'earlier', { status: { register: { a: 1 } } }, { subresource: 'status' });
-  const { metadata } = await world.create(Thing, { metadata: { labels: { tier: 'gold' } }, spec: { size: 4 } });
-  await world.patch(
-    Thing,
-    annotated(JSON.stringify(VERSION_1).replace(VERSION_1.uid, metadata.uid).replace('"shop"', `"${namespace}"`)),
-  );
+  const object = await world.create(Thing, { metadata: { labels: { tier: 'gold' } }, spec: { size: 4 } });
   const related = to.related(Owner, { via: 'a' });
-  await world.start(
-    handlers(Thing)
-      .on('create', { id: 'report', to: related }, () => 'ran again')
-      .on('create', { id: 'register', to: related }, () => 'ran again')
-      .on('update', { id: 'all' }, ({ diff }) => diff.map(({ op, path }) => `${op} ${path.join('.')}`))
-      .on('update', { id: 'resize', field: 'spec.size' }, ({ old, retry, started }) => ({ old, retry, started })),
-  );
+  const set = handlers(Thing)
+    .on('create', { id: 'report', to: related }, () => 'ran again')
+    .on('create', { id: 'register', to: related }, () => 'ran again')
+    .on('update', { id: 'all' }, ({ diff }) => diff.map(({ op, path }) => `${op} ${path.join('.')}`))
+    .on('update', { id: 'resize', field: 'spec.size' }, ({ old, retry, started }) => ({ old, retry, started }));
+  // Attempts count only for the spec that they were made at, and its digest holds the uid.
+  const { content = '' } = inputsOf(registryOf(set)!.handlers[3]!, object);
+  const state = JSON.stringify(VERSION_1)
+    .replace(VERSION_1.uid, object.metadata.uid)
+    .replace('"shop"', `"${namespace}"`)
+    .replaceAll(VERSION_1.tasks.resize.content, content);
+  await world.patch(Thing, annotated(state));
+  await world.start(set);
   await world.status(Thing, {
     all: ['remove spec.note', 'change spec.size'],
     resize: { old: 2, retry: 2, started: '2026-01-05T10:05:00.000Z' },
