@@ -53,6 +53,19 @@ describe('create api', () => {
     expect([folder.read(API), folder.read('README.md')]).toEqual([original, readme]);
   });
 
+  it('does not start the project again if its operator was moved, even with force', async () => {
+    const folder = await withOrder();
+    fs.renameSync(path.join(folder.dir, 'src/operator.ts'), path.join(folder.dir, 'src/mine.ts'));
+    await expect(folder.run(planCreateApi, { ...order, kind: 'Cart', force: true })).rejects.toThrow('Put it back');
+  });
+
+  it("does not overwrite a Go project's files, even with force", async () => {
+    const folder = new Folder({ PROJECT: 'version: "3"\ndomain: example.com\n', Dockerfile: 'FROM golang\n' });
+    await expect(folder.run(planCreateApi, { ...order, force: true })).rejects.toThrow(
+      /Dockerfile\n.*regenerate --output-dir/,
+    );
+  });
+
   it('refuses wrong calls, and writes nothing', async () => {
     const folder = await withOrder();
     await folder.run(planCreateApi, { ...order, controllerName: 'order-backup' });
@@ -121,6 +134,13 @@ describe('delete', () => {
     await folder.run(planDeleteApi, { ...order, version: 'v2' });
     await folder.run(planDeleteApi, { ...order, make: true });
     expect(folder.snapshot()).toEqual(empty);
+  });
+
+  it('keeps a webhook whose flag is false', async () => {
+    const folder = await withOrder();
+    await folder.run(planCreateWebhook, { ...order, defaulting: true, validation: true });
+    await folder.run(planDeleteWebhook, { ...order, defaulting: false });
+    expect(folder.project.resources[0]?.webhooks).toEqual({ webhookVersion: 'v1', defaulting: true });
   });
 
   it('deletes an edited file only with force', async () => {

@@ -1,8 +1,9 @@
 import { findBuiltInKind } from '@sdk/core/internal';
 import { apiPath, controllersOf, samplePath, testPath } from '../model/layout.js';
 import { findResource, hubOf, versionsOf, withResource, type Project } from '../model/project.js';
-import { describeResource, mergeResources, withoutBlanks, type Resource } from '../model/resource.js';
+import { describeResource, labelOf, mergeResources, withoutBlanks, type Resource } from '../model/resource.js';
 import type { Plan } from '../plan/plan.js';
+import { hasExampleFields } from '../plugins/typescript/api.js';
 import { evolve } from './evolve.js';
 import { openProject, type CommandOptions } from './open.js';
 import {
@@ -62,10 +63,17 @@ export async function planCreateApi(options: CreateApiOptions): Promise<Plan> {
   if (defines) checkGroup(project, base);
   if (!tracked && base.domain && `.${base.group}`.endsWith(`.${base.domain}`))
     draft.warn({ message: `The domain is added to --group, so the API group is ${base.group}.${base.domain}.` });
+  if (!tracked && base.core && options.resource === undefined && options.group)
+    draft.warn({
+      message: `${labelOf(base)} is built in, so it gets only a controller. A kind of your own with this name needs --resource.`,
+    });
   const name = controllerName ?? options.kind.toLowerCase();
   const versions = versionsOf(project, { ...base, api: { crdVersion: 'v1' } }).map(describeResource);
   // A further version of a kind is served by the controller that the kind has.
-  const served = defines && !isOwn(base) && versions.some(({ controllerNames }) => controllerNames.length > 0);
+  const served =
+    defines &&
+    !(isOwn(base) && describeResource(base).controllerNames.length > 0) &&
+    versions.some(({ controllerNames }) => controllerNames.length > 0);
   const controls = controller && !(served && options.controller === undefined && controllerName === undefined);
   if (controls) checkController(project, base, name, options);
 
@@ -78,6 +86,11 @@ export async function planCreateApi(options: CreateApiOptions): Promise<Plan> {
     );
   if (defines && sibling && !tracked && (options.plural ?? sibling.plural) !== sibling.plural)
     refuse(base, `all versions share one plural, and ${sibling.version} has "${sibling.plural}"`);
+  const stored = sibling && !tracked && defines ? sibling : undefined;
+  if (stored && !hasExampleFields({ project, read: (file) => draft.read(file) }, stored))
+    draft.warn({
+      message: `${base.version} starts with the example schema. Give it that of ${stored.version}, or a conversion webhook: without one, the server drops the fields that a version lacks.`,
+    });
   const update: Resource = {
     ...base,
     plural: options.plural ?? base.plural ?? (defines ? sibling?.plural : undefined),
@@ -111,6 +124,9 @@ function definesByDefault(project: Project, options: CreateApiOptions): boolean 
   if (isExternal(options)) return false;
   const tracked = findTracked(project, options);
   if (tracked && isOwn(tracked)) return !(options.controller ?? options.controllerName);
+  const { group = '', domain = project.domain, kind } = options;
+  const isSibling = (each: Resource): boolean => each.group === group && each.domain === domain && each.kind === kind;
+  if (!tracked && (options.controller === false || project.resources.filter(isOwn).some(isSibling))) return true;
   const builtIn = asBuiltIn(options);
   return !tracked?.external && !(builtIn && findBuiltInKind(describeResource(builtIn), { anyVersion: true }));
 }
@@ -143,6 +159,13 @@ function checkController(
   }
   if (controllerName === undefined && resource.controllers)
     refuse(resource, 'it has named controllers, so a new one needs --controller-name');
+  // The first of two controllers with one name has the plain path, so this one would take the other's file.
+  const position = project.resources.indexOf(resource);
+  const later = (position < 0 ? [] : project.resources.slice(position + 1))
+    .map(describeResource)
+    .find((each) => each.qualifiedGroup === qualifiedGroup && each.controllerNames.includes(name));
+  if (later)
+    refuse(resource, `${later.version} has the controller ${name}. Choose another name with --controller-name.`);
   const plain = (text: string): string => text.replaceAll('-', '');
   for (const other of project.resources.map(describeResource)) {
     // Without a name of its own, the controller of another version gets that version added to its name.

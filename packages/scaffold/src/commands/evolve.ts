@@ -12,10 +12,12 @@ import type { Plan } from '../plan/plan.js';
 import { defaultNamespace } from '../plugins/kustomize/plugin.js';
 import { pluginsOf } from '../plugins/load.js';
 import type { PluginFile } from '../plugins/plugin.js';
+import { WIRING_MODULE } from '../plugins/typescript/development.js';
 import { packageJson } from '../plugins/typescript/packaging.js';
 import { typescriptPlugin } from '../plugins/typescript/plugin.js';
 import { findSdk, pack } from '../vendor/pack.js';
 import type { CommandOptions } from './open.js';
+import { takeRenamed } from './renamed.js';
 
 /** A change from one project to another. */
 export interface Step {
@@ -40,6 +42,13 @@ export async function evolve(step: Step, options: CommandOptions): Promise<Plan>
   checkResources(after.resources);
   // A folder that has a PROJECT file and no operator yet gets all of it.
   const before = draft.bytes(OPERATOR_MODULE) && step.before;
+  if (step.before && !before) {
+    if (draft.bytes(WIRING_MODULE))
+      throw new InputError({ file: OPERATOR_MODULE, message: 'no such file, and opsdk needs it. Put it back.' });
+    draft.forbidOverwriting(
+      'To make a TypeScript project from this PROJECT, run opsdk regenerate --output-dir FOLDER.',
+    );
+  }
   const sdk = options.sdk ?? fileURLToPath(import.meta.url);
 
   const old = before
@@ -50,11 +59,13 @@ export async function evolve(step: Step, options: CommandOptions): Promise<Plan>
         () => {},
       )
     : new Map<string, PluginFile>();
-  const contents = step.contents?.(after) ?? new Map<string, string>();
+  const renamed = before ? takeRenamed(draft, before, after, old) : new Map<string, undefined>();
+  const edited = [...renamed].filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const contents = new Map([...edited, ...(step.contents?.(after) ?? [])]);
   const read = (file: string): string | undefined => contents.get(file) ?? (before ? draft.read(file) : undefined);
   const files = await render(after, pluginDir, read, (problem) => before || draft.warn(problem));
   for (const [path, content] of contents) files.set(path, { path, content });
-  writeFiles(draft, old, files, new Set([...(step.targets?.(after) ?? []), ...contents.keys()]));
+  writeFiles(draft, old, files, new Set([...(step.targets?.(after) ?? []), ...contents.keys(), ...renamed.keys()]));
   if (!before) writePackage(draft, after, sdk);
   const text = formatProject(after, step.text);
   if (!step.before) draft.replace(PROJECT_FILE, text);

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { InputError } from '@sdk/core';
 import { decodeText } from '@sdk/core/internal/input';
 import { apiPath, OPERATOR_MODULE } from '../model/layout.js';
-import { nameOf, PROJECT_FILE, toLabel, type Project } from '../model/project.js';
-import { compact, describeResource } from '../model/resource.js';
+import { nameOf, PROJECT_FILE, toLabel, versionsOf, type Project } from '../model/project.js';
+import { compact, describeResource, labelOf } from '../model/resource.js';
 import { checkName, checkResources, projectNameFault } from '../model/rules.js';
 import { formatProject } from '../model/write.js';
 import { Draft } from '../plan/draft.js';
@@ -66,7 +66,8 @@ export async function planInit(options: InitOptions): Promise<Plan> {
   // A repository that was made on a hosting site comes with these.
   const kept = ['README.md', '.gitignore'].flatMap((file) => {
     const bytes = options.force ? undefined : draft.bytes(file);
-    if (bytes) draft.warn({ file, message: 'it exists, and is left as it is' });
+    const advice = file === '.gitignore' ? '. It should ignore node_modules and dist, and not vendor.' : '';
+    if (bytes) draft.warn({ file, message: `it exists, and is left as it is${advice}` });
     return bytes ? [[file, draft.read(file)!] as const] : [];
   });
   const after = await withSettings(empty, options, draft.dir);
@@ -162,6 +163,13 @@ export async function planRegenerate(options: RegenerateOptions): Promise<Plan> 
   const draft = new Draft(options.outputDir ?? options.dir, options.force ?? false);
   for (const warning of input.plan().warnings) draft.warn(warning);
   checkResources(project.resources);
+  // Older releases of kubebuilder recorded no spokes.
+  for (const hub of project.resources.filter(({ webhooks }) => webhooks?.conversion)) {
+    const versions = versionsOf(project, hub);
+    if (versions[0] !== hub || versions.length === 1 || versions.some(({ webhooks }) => webhooks?.spoke)) continue;
+    const message = `${labelOf(hub)} lists no spokes, so nothing converts it. Add them with opsdk create webhook --conversion.`;
+    draft.warn({ file: PROJECT_FILE, message });
+  }
   const layout = project.version === '2' ? project.layout : LAYOUT_KEYS;
   const after = await withPlugins({ ...project, layout }, options.plugins ?? [], input.dir);
   if (after.version === '2' && options.plugins?.length)

@@ -62,7 +62,8 @@ export async function planCreateWebhook(options: CreateWebhookOptions): Promise<
 function newSpokes(project: Project, hub: Resource, { spoke: given, force }: CreateWebhookOptions): string[] {
   if (describeResource(hub).origin !== 'own') refuse(hub, "only the project's own kinds can be converted");
   const others = versionsOf(project, hub).filter((each) => each !== hub);
-  const rival = others.find(({ webhooks }) => webhooks?.conversion);
+  // Older Go projects often mark every version with `conversion`, and list no spokes.
+  const rival = others.find(({ webhooks }) => (hub.webhooks?.conversion ? webhooks?.spoke : webhooks?.conversion));
   if (rival) refuse(hub, `${rival.version} is the hub of this kind, and there can be only one`);
   const versions = others.map(({ version }) => version);
   for (const version of given ?? []) {
@@ -78,7 +79,7 @@ function newSpokes(project: Project, hub: Resource, { spoke: given, force }: Cre
 /** Options of {@link planDeleteWebhook}. */
 export interface DeleteWebhookOptions extends CommandOptions, ResourceFlags, WebhookFlags {}
 
-/** Removes webhooks of a resource: those that are named, or else all. */
+/** Removes webhooks of a resource: those that are true, or else all that are not false. */
 export async function planDeleteWebhook(options: DeleteWebhookOptions): Promise<Plan> {
   const { draft, project, text } = openProject(options);
   const resource = requireTracked(project, options);
@@ -86,7 +87,7 @@ export async function planDeleteWebhook(options: DeleteWebhookOptions): Promise<
   if (options.spoke && !options.conversion) refuse(resource, '--spoke needs --conversion');
   const all = [...ADMISSION_TYPES, 'conversion'] as const;
   const named = all.filter((type) => options[type]);
-  for (const type of named.length > 0 ? named : all) {
+  for (const type of named.length > 0 ? named : all.filter((each) => options[each] !== false)) {
     if (options[type] && !webhooks[type]) refuse(resource, `it has no ${type} webhook`);
     if (type !== 'conversion') Object.assign(webhooks, { [type]: false, [`${type}Path`]: undefined });
     else {

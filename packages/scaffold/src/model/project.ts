@@ -72,6 +72,7 @@ export function versionsOf({ resources }: Project, resource: Resource): Resource
     const other = describeResource(each);
     return other.qualifiedGroup === qualifiedGroup && other.kind === kind && other.origin === origin;
   });
-  const hub = versions.find(({ webhooks }) => webhooks?.conversion);
+  const marked = versions.filter(({ webhooks }) => webhooks?.conversion);
+  const hub = marked.find(({ webhooks }) => webhooks?.spoke) ?? marked[0];
   return hub ? [hub, ...versions.filter((each) => each !== hub)] : versions;
 }

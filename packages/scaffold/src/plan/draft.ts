@@ -9,7 +9,8 @@ const NOT_SEARCHED = new Set(['.git', 'node_modules']);
 /** A project's folder with changes that exist only in memory. It is the one place that protects a user's edits. */
 export class Draft {
   readonly dir: string;
-  readonly #force: boolean;
+  #force: boolean;
+  #wayOut: string | undefined;
   readonly #original = new Map<string, Buffer | undefined>();
   readonly #changed = new Map<string, Buffer | undefined>();
   readonly #generated = new Set<string>();
@@ -24,6 +25,12 @@ export class Draft {
   /** What is to be written, and undefined for what is to be deleted. */
   get changed(): ReadonlyMap<string, Buffer | undefined> {
     return this.#changed;
+  }
+
+  /** For a command whose `force` was not meant for the files that it is about to write. */
+  forbidOverwriting(wayOut: string): void {
+    this.#force = false;
+    this.#wayOut = wayOut;
   }
 
   bytes(file: string): Buffer | undefined {
@@ -52,7 +59,8 @@ export class Draft {
       typeof text === 'string' ? this.read(file) === text : Boolean(text && current?.equals(text));
     if (!current || holds(expected) || holds(content) || this.#force) return this.set(file, content);
     const cause = expected === undefined ? 'the file exists and is not what opsdk would write' : 'the file was edited';
-    this.#conflicts.push({ file, message: `${cause}. Pass --force to ${content ? 'overwrite' : 'delete'} it.` });
+    const wayOut = this.#wayOut ?? `Pass --force to ${content ? 'overwrite' : 'delete'} it.`;
+    this.#conflicts.push({ file, message: `${cause}. ${wayOut}` });
   }
 
   generate(file: string, content: string): void {

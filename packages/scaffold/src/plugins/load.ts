@@ -65,6 +65,10 @@ async function importPlugin(name: string, dir: string): Promise<Plugin> {
   try {
     file = createRequire(path.join(dir, 'package.json')).resolve(name);
   } catch (error) {
+    if (/^[a-z][a-z.-]*\/v\d[-a-z\d]*$/.test(name))
+      refuse(
+        "of kubebuilder's plugins, opsdk has only helm. A project is TypeScript with kustomize without --plugins.",
+      );
     refuse(
       `it is not helm, an installed package or a file such as ./plugins/docs.js.${didYouMean(name, ['helm'])}`,
       error,

@@ -68,6 +68,7 @@ it.each([
   [`create api ${ORDER} --resource=maybe`, 2, 'Expected true or false'],
   ['create api --group shop', 2, '--version'],
   [`create webhook ${ORDER}`, 2, 'choose --defaulting'],
+  ['init --plugins go/v4', 1, 'opsdk has only helm'],
   ['init --plugins hlem', 1, 'Did you mean "helm"?'],
 ])('answers %s with %i', async (line, code, message) => {
   expect(await project().run(line)).toMatchObject({ code, stderr: expect.stringContaining(message) });

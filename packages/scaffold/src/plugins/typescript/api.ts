@@ -19,7 +19,10 @@ export function kindImport(project: Project, resource: Resource): [name: string,
 }
 
 /** Whether the kind has the example's fields. Code that is added after they are gone must not use them. */
-export function hasExampleFields({ project, read }: ScaffoldContext, resource: Resource): boolean {
+export function hasExampleFields(
+  { project, read }: Pick<ScaffoldContext, 'project' | 'read'>,
+  resource: Resource,
+): boolean {
   if (!resource.api?.crdVersion) return false;
   const text = read(apiPath(project, resource));
   if (text === undefined || text === externalKind(describeResource({ ...resource, api: undefined }))) return true;

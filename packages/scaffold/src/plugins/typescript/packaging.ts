@@ -159,7 +159,8 @@ npm run generate   # after changing a schema, or what a handler owns or uses
 
 ## Deploy it
 
-Build and push an image, and name it in \`config/default/kustomization.yaml\`. Then:
+The image has only the \`dependencies\` of \`package.json\`, so move there whatever \`src\` imports. Build and push it, and
+name it in \`config/default/kustomization.yaml\`. Then:
 
 \`\`\`sh
 kubectl apply --server-side -k config/default
