@@ -170,7 +170,10 @@ it('accepts the definition in the manual, and renders its instance', async () =>
     [...manual.matchAll(/```yaml\n(apiVersion[^]*?)```/g)].map(([, text]) => text).join('---\n'),
   );
   const checked = await checkDefinitions(examples);
-  expect(checked.flatMap(({ problems }) => problems)).toEqual([]);
+  // Only the command line knows the kinds of packages.
+  expect(checked.flatMap(({ problems }) => problems)).toMatchObject([
+    { severity: 'warning', message: expect.stringContaining('no schema for Instance of kudo.dev/v1beta1') },
+  ]);
   const { instance } = admitInstance(checked[0]!.graph!, examples[1]!, 'default');
   expect(await renderGraph(checked[0]!.graph!, instance, createObserver([]))).toMatchObject({
     objects: [{ kind: 'Deployment' }, { kind: 'Service' }],

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { environment, errorOf, evaluate } from '../../test/expressions.js';
-import { CelError, parse } from '../index.js';
+import { CelError } from '../index.js';
 import { childrenOf } from './ast.js';
+import { parse } from './parser.js';
 
 describe('parse', () => {
   it('gives every node the range of its text', () => {
