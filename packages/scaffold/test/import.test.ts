@@ -88,6 +88,12 @@ it('gives back the schema that it read, and the server accepts it', async ({ kub
   await kubectl(['create', '--dry-run=server', '-f', '-'], { input: again });
 });
 
+it('keeps the range of an unsigned 32-bit integer', () => {
+  const mark = { type: 'integer', format: 'int32', minimum: 0, maximum: 2 ** 32 - 1 };
+  const { schema } = toCrd(imported(crdWith(object({ mark })))).spec.versions[0]!;
+  expect(schema.openAPIV3Schema.properties?.spec?.properties?.mark).toEqual(mark);
+});
+
 it('keeps the pattern of a quantity', () => {
   const quantity = {
     'x-kubernetes-int-or-string': true,

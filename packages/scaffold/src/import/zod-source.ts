@@ -118,7 +118,9 @@ function call(method: string, argument: number | undefined): string {
 }
 
 function numberOf(type: string, rest: JsonSchema): string {
-  const short = type === 'integer' && rest.format === 'int32' && take(rest, 'format');
+  // Go's uint32 gets this format too, with bounds beyond it.
+  const fits = [rest.minimum, rest.maximum].every((bound = 0) => bound >= -(2 ** 31) && bound < 2 ** 31);
+  const short = type === 'integer' && rest.format === 'int32' && fits && take(rest, 'format');
   return (
     (short ? 'z.int32()' : type === 'integer' ? 'z.int()' : 'z.number()') +
     call(take(rest, 'exclusiveMinimum') ? 'gt' : 'min', take(rest, 'minimum')) +
