@@ -39,6 +39,17 @@ describe('merging', () => {
     });
   });
 
+  it('keeps where a kind comes from, and a path that the update lacks', () => {
+    const old = { external: true, module: 'a@v1', webhooks: { validation: true, validationPath: '/a' } };
+    expect(merge(old, { core: true, module: 'a@v2', webhooks: { validationPath: '' } })).toEqual({ ...order, ...old });
+  });
+
+  it('reports another version of a CRD or a webhook', () => {
+    expect(() => merge({ api }, { api: { crdVersion: 'v1beta1' } })).toThrow('api.crdVersion');
+    const [a, b] = ['v1', 'v1beta1'].map((webhookVersion) => ({ webhooks: { webhookVersion } }));
+    expect(() => merge(a!, b!)).toThrow('webhooks.webhookVersion');
+  });
+
   it('reports another plural or path', () => {
     expect(() => merge({}, { plural: 'orderz' })).toThrow('plural');
     expect(() => merge({ path: 'a' }, { path: 'b' })).toThrow('path');

@@ -52,6 +52,16 @@ it('prints a diff for --dry-run and --check, and changes nothing', async () => {
   expect(await run('generate --check')).toMatchObject({ code: 0, stdout: '' });
 });
 
+it('leaves the current folder alone when it regenerates another', async () => {
+  const { cwd, run } = project();
+  fs.mkdirSync(path.join(cwd, 'other'));
+  fs.writeFileSync(path.join(cwd, 'other/PROJECT'), 'version: "3"\ndomain: example.com\n');
+  fs.writeFileSync(path.join(cwd, 'notes.txt'), 'mine');
+  expect(await run('regenerate --input-dir other --force --make=false')).toMatchObject({ code: 0 });
+  expect(fs.readdirSync(cwd).sort()).toEqual(['notes.txt', 'other']);
+  expect(fs.existsSync(path.join(cwd, 'other/src/operator.ts'))).toBe(true);
+});
+
 it('prints an imported CRD outside a project', async () => {
   const crd = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
