@@ -34,9 +34,9 @@ async function showUntilReady(client: Client, shop: Manifest): Promise<void> {
   const waiting = new AbortController();
   const showing = (async (): Promise<void> => {
     for await (const tree of watchTree(client, shop, { readers, signal: waiting.signal })) view.update(tree);
-  })().catch(
-    (error: Error) => void (waiting.signal.aborted || view.print(`The tree cannot be shown: ${error.message}\n`)),
-  );
+  })().catch((error: Error) => {
+    if (!waiting.signal.aborted) view.print(`The tree cannot be shown: ${error.message}\n`);
+  });
   try {
     await waitFor(client, [shop], { readers, signal, timeout: flags.timeout, failFast: true });
   } finally {

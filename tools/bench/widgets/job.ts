@@ -26,7 +26,7 @@ export interface Job {
   /** The operator's requests. */
   audit(): AuditLog;
   launch(contender: Contender, options?: { probe?: boolean }): Measured;
-  create(name: string): Promise<unknown>;
+  create(name: string): Promise<void>;
   /** Creates `w-0`, `w-1` and so on. */
   populate(count: number): Promise<void>;
   /** Changes a Widget's size, and gives the milliseconds until its status showed that. */
@@ -56,8 +56,9 @@ export function withJob<T>(work: (job: Job) => Promise<T>, options: ClusterOptio
       shown.set(name, { size, at: performance.now() });
     });
     let sizes = 0;
-    const create = (name: string): Promise<unknown> =>
-      client.create(Widget, { metadata: { name }, spec: { size: ++sizes, color: COLORS[sizes % 3]! } });
+    const create = async (name: string): Promise<void> => {
+      await client.create(Widget, { metadata: { name }, spec: { size: ++sizes, color: COLORS[sizes % 3]! } });
+    };
 
     try {
       return await work({
@@ -67,7 +68,7 @@ export function withJob<T>(work: (job: Job) => Promise<T>, options: ClusterOptio
         create,
         async populate(count) {
           const names = Array.from({ length: count }, (_, index) => `w-${index}`);
-          await mapConcurrently(names, 16, async (name) => void (await create(name)));
+          await mapConcurrently(names, 16, create);
         },
         async edit(name) {
           const [size, began] = [++sizes, performance.now()];
