@@ -110,7 +110,10 @@ export class Store {
     if (!now) return this.#emit({ type: 'deleted', object, initial: false });
     const writer = pending?.writers.get(version);
     pending?.writers.delete(version);
-    for (const event of differences(old, now, false)) this.#emit(writer ? { ...event, writer } : event);
+    for (const event of differences(old, now, false)) {
+      if (writer) event.writer = writer;
+      this.#emit(event);
+    }
   }
 
   /** Shows the response of a write. `object` gives undefined if the write moved it out of this store's selector. */
@@ -149,7 +152,9 @@ export class Store {
       for (const [key, object] of this.objects) addTo(index, valuesOf(indexer, object), key);
     }
     const keys = index.get(value) ?? [];
-    return Array.from(typeof keys === 'string' ? [keys] : keys).flatMap((key) => this.objects.get(key) ?? []);
+    const found: KubeObject[] = [];
+    for (const key of typeof keys === 'string' ? [keys] : keys) found.push(this.objects.get(key)!);
+    return found;
   }
 
   dropIndex(indexer: Indexer<KubeObject>): void {

@@ -3,6 +3,8 @@ import type { Socket } from 'node:net';
 
 const WINDOW = 4 * 1024 * 1024;
 
+const ignore = (): void => undefined;
+
 /**
  * One HTTP/2 connection.
  *
@@ -43,7 +45,7 @@ export class Session {
         this.#lastProcessed = lastStreamId;
       })
       // Each open stream gets the error too.
-      .on('error', () => undefined)
+      .on('error', ignore)
       .on('close', () => {
         clearInterval(pings);
         socket.destroy();
@@ -60,6 +62,8 @@ export class Session {
     const stream = this.#session.request(headers, { endStream });
     if (this.#streams++ === 0) this.#session.ref();
     return stream.on('close', () => {
+      // Node frees a stream only in a full collection, and with it all that its listeners hold: bodies, and their pass.
+      stream.removeAllListeners().on('error', ignore);
       if (--this.#streams > 0 || this.#session.destroyed) return;
       if (this.#retired) this.#session.destroy();
       else this.#session.unref();

@@ -221,7 +221,7 @@ export class ControllerRunner implements RunningController {
     )
       this.#readyWrites.note(object, pass.object);
     if (outcome.type === 'retry' && !this.#lastChange.has(key)) this.#lastChange.set(key, lastChange);
-    for (const event of running.held) {
+    for (const event of running.held.splice(0)) {
       const written = !running.raced && running.written.has(versionOf(event.object));
       this.#admit(key, event, written || event.writer === this.#writerPrefix + key);
     }

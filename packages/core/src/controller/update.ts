@@ -47,9 +47,12 @@ export async function updateObject<T extends KubeObject>(
     const body = toStatus ? { status } : statusIs === 'inline' ? patch : rest;
     if (Object.keys(body).length === 0) return { object: current, pruned };
 
-    const metadata = { ...(body.metadata as JsonMap | undefined), resourceVersion: current.metadata.resourceVersion };
+    const { resourceVersion } = current.metadata;
+    const guarded = toStatus
+      ? { status, metadata: { resourceVersion } }
+      : { ...body, metadata: { ...(body.metadata as JsonMap | undefined), resourceVersion } };
     const stored = await client
-      .patch(kind, current, { ...body, metadata }, toStatus ? TO_STATUS : undefined)
+      .patch(kind, current, guarded, toStatus ? TO_STATUS : undefined)
       .catch((error: unknown) =>
         error instanceof ConflictError && ++conflicts <= MOST_CONFLICTS ? ('conflict' as const) : ignoreNotFound(error),
       );

@@ -1,4 +1,4 @@
-import { getField, isMap, jsonEqual, setField, type JsonMap } from './value.js';
+import { getField, isMap, jsonEqual, setField, shallowCopy, type JsonMap } from './value.js';
 
 /** A JSON merge patch for a `T`: maps merge, lists are replaced whole, `null` deletes and `undefined` does nothing. */
 export type MergePatch<T> = unknown extends T
@@ -13,8 +13,9 @@ export type MergePatch<T> = unknown extends T
 export function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (patch === undefined) return target;
   if (!isMap(patch)) return patch;
-  const result: JsonMap = isMap(target) ? { ...target } : {};
-  for (const [key, value] of Object.entries(patch)) {
+  const result: JsonMap = isMap(target) ? shallowCopy(target) : {};
+  for (const key of Object.keys(patch)) {
+    const value = patch[key];
     if (value === null) delete result[key];
     else if (value !== undefined) setField(result, key, applyMergePatch(getField(result, key), value));
   }
@@ -23,8 +24,8 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
 
 /** The least merge patch that turns `before` into `after`, or undefined if they are equal. Null equals absent. */
 export function createMergePatch(before: unknown, after: unknown): unknown {
-  if (!isMap(before) || !isMap(after)) return jsonEqual(before ?? null, after ?? null) ? undefined : (after ?? null);
   if (before === after) return undefined;
+  if (!isMap(before) || !isMap(after)) return jsonEqual(before ?? null, after ?? null) ? undefined : (after ?? null);
   let patch: JsonMap | undefined;
   for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
     const change = createMergePatch(getField(before, key), getField(after, key));

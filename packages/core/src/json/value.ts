@@ -18,6 +18,13 @@ export function setField(map: JsonMap, key: string, value: unknown): void {
   else map[key] = value;
 }
 
+/** A copy to add fields to. V8 gives each `{ ...map }` that then grows a shape of its own, which slows all its readers. */
+export function shallowCopy(map: JsonMap): JsonMap {
+  const copy: JsonMap = {};
+  for (const key of Object.keys(map)) setField(copy, key, map[key]);
+  return copy;
+}
+
 /** The value at a path of map keys, or undefined. */
 export function valueAt(root: unknown, path: readonly string[]): unknown {
   return path.reduce(getField, root);

@@ -26,10 +26,9 @@ export async function applyIfChanged(
   const intent = toJson(desired) as Manifest;
   if (kind.kind === 'Secret' && kind.apiVersion === 'v1') foldStringData(intent);
   // A manifest that was copied from a live object may carry that object's digest.
-  const { [APPLIED_HASH]: _copied, ...annotations } = intent.metadata.annotations ?? {};
-  intent.metadata.annotations = annotations;
-  const hash = digest(intent);
-  intent.metadata.annotations = { ...annotations, [APPLIED_HASH]: hash };
+  const annotations = (intent.metadata.annotations ??= {});
+  delete annotations[APPLIED_HASH];
+  const hash = (annotations[APPLIED_HASH] = digest(intent));
   if (live?.metadata.annotations?.[APPLIED_HASH] === hash && stillApplied(intent, live, options.fieldManager)) {
     return { object: live as UntypedObject, written: false };
   }

@@ -2,7 +2,7 @@ import type { Client, ObjectTarget } from '../client/client.js';
 import { ConflictError } from '../client/errors.js';
 import { PermanentError, TemporaryError } from '../controller/errors.js';
 import { withFinalizer, type Edit } from '../controller/update.js';
-import { getField } from '../json/value.js';
+import { getField, shallowCopy, type JsonMap } from '../json/value.js';
 import { operatorKey } from '../operator/name.js';
 import { groupKindOf, isKind, type InputOf, type Kind, type KindName, type ObjectOf } from '../resource/kind.js';
 import {
@@ -159,18 +159,19 @@ export class ChildSet implements Children {
     const { labels, finalizers, ownerReferences } = given;
     const { [LAST_APPLIED]: _copy, ...annotations } = given.annotations ?? {};
     const others = ownerReferences?.filter(({ uid }) => uid !== owner.metadata.uid) ?? [];
-    const desired: Manifest = {
-      ...body,
+    annotations[OWNER] = mark;
+    const desired: Manifest = Object.assign(shallowCopy(body as JsonMap), {
       apiVersion: kind.apiVersion,
       kind: kind.kind,
       metadata: {
-        ...place,
+        name: place.name,
+        namespace: place.namespace,
         finalizers,
         labels: remote ? { ...labels, [OWNER_UID]: owner.metadata.uid } : labels,
-        annotations: { ...annotations, [OWNER]: mark },
+        annotations,
         ownerReferences: remote ? ownerReferences : [...others, ownerReference(owner)],
       },
-    };
+    });
     return (await applyIfChanged(client, kind, desired, live, { fieldManager: this.#operator })).object;
   }
 

@@ -37,6 +37,8 @@ export function onAbort(signal: AbortSignal | undefined, listener: (reason: Erro
   }
   listeners.add(call);
   return () => {
+    // A Set's outgrown tables keep their entries until a full collection.
+    listener = nothing;
     // A timeout's signal is kept alive for as long as it has a listener.
     if (listeners.delete(call) && listeners.size === 0) signal.removeEventListener('abort', listeners);
   };
