@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { bundledEntries } from './bundle.js';
 
 /** @type {(root: string) => string} */
 const stampFile = (root) => path.join(root, 'node_modules/.cache/opsdk-build');
 
 /** @type {(root: string) => string[]} */
-function projectsOf(root) {
+export function projectsOf(root) {
   /** @type {{ references: { path: string }[] }} */
   const { references } = JSON.parse(fs.readFileSync(path.join(root, 'tsconfig.json'), 'utf8'));
   return references.map((reference) => path.join(root, reference.path));
@@ -39,7 +40,10 @@ export function inputsDigest(root) {
 /** @type {(project: string) => boolean} */
 function hasEveryOutput(project) {
   const sources = filesIn(path.join(project, 'src')).filter((name) => /(?<!\.d)\.ts$/.test(name));
-  return sources.every((name) => fs.existsSync(path.join(project, 'dist', name.replace(/\.ts$/, '.js'))));
+  /** @type {(names: string[], extension: string) => boolean} */
+  const exist = (names, extension) =>
+    names.every((name) => fs.existsSync(path.join(project, 'dist', name.replace(/\.ts$/, extension))));
+  return exist(sources, '.d.ts') && exist(bundledEntries(project) ?? sources, '.js');
 }
 
 /** @type {(root: string, digest: string) => boolean} */
@@ -59,9 +63,10 @@ export function prepareOutputs(root) {
   for (const project of projectsOf(root)) {
     const dist = path.join(project, 'dist');
     if (!hasEveryOutput(project)) fs.rmSync(path.join(dist, '.tsbuildinfo'), { force: true });
+    const bundled = bundledEntries(project) !== undefined;
     for (const name of filesIn(dist)) {
       const source = path.join(project, 'src', name.replace(/\.(?:js|d\.ts)$/, '.ts'));
-      if (!fs.existsSync(source)) fs.rmSync(path.join(dist, name));
+      if (!fs.existsSync(source) || (bundled && name.endsWith('.js'))) fs.rmSync(path.join(dist, name));
     }
   }
 }

@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { inputsDigest, isBuilt, markBuilt, prepareOutputs } from './build-state.js';
+import { inputsDigest, isBuilt, markBuilt, prepareOutputs, projectsOf } from './build-state.js';
+import { bundle } from './bundle.js';
 import { runCommand } from './command.js';
 import { isInstalled } from './install.js';
 
@@ -36,6 +37,7 @@ export async function build() {
   say('Building (tsc -b)');
   prepareOutputs(ROOT);
   await mustRun(process.execPath, ['node_modules/typescript/bin/tsc', '-b']);
+  for (const project of projectsOf(ROOT)) await bundle(project);
   markBuilt(ROOT, digest);
 }
 

@@ -1,0 +1,40 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, it } from 'vitest';
+import { tree } from '../test/tree.js';
+import { bundle } from './bundle.js';
+
+function project(emitDeclarationOnly: boolean): string {
+  return tree({
+    'package.json': {
+      type: 'module',
+      exports: {
+        '.': { '@sdk/source': './src/index.ts' },
+        './other': { '@sdk/source': './src/other/index.ts' },
+        './package.json': './package.json',
+      },
+    },
+    'tsconfig.json': { compilerOptions: { emitDeclarationOnly } },
+    'src/index.ts': `export { Shared } from './shared.js'; export const load = () => import('./lazy.js');`,
+    'src/other/index.ts': `export { Shared } from '../shared.js';`,
+    'src/shared.ts': 'export class Shared {}',
+    'src/lazy.ts': `export { value } from 'not-installed';`,
+  });
+}
+
+it('shares a class between entry points, and loads a lazy module and its packages only when asked', async () => {
+  const cwd = project(true);
+  await bundle(cwd);
+  const script = `
+    const [main, other] = [await import('./dist/index.js'), await import('./dist/other/index.js')];
+    console.log(main.Shared.name, main.Shared === other.Shared, await main.load().catch((error) => error.message));`;
+  const printed = execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd, encoding: 'utf8' });
+  expect(printed).toMatch(/^Shared true Cannot find package 'not-installed'/);
+});
+
+it('leaves a project alone whose JavaScript tsc writes', async () => {
+  const root = project(false);
+  await bundle(root);
+  expect(fs.existsSync(path.join(root, 'dist'))).toBe(false);
+});
