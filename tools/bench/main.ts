@@ -27,6 +27,10 @@ if (process.platform !== 'linux') {
   console.error('The benchmarks read /proc, so they need Linux.');
   process.exit(1);
 }
+// With this, each Node process first reads a file of certificates, which would flatter our ratios.
+delete process.env.NODE_EXTRA_CA_CERTS;
+// Each measured process and scratch folder has a listener.
+process.setMaxListeners(0);
 // By way of `exit`, which ends the measured processes.
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
 for (const name of names) await SUITES.get(name)!(rounds);
