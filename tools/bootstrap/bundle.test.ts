@@ -28,7 +28,8 @@ it('shares a class between entry points, and loads a lazy module and its package
   await bundle(cwd);
   const script = `
     const [main, other] = [await import('./dist/index.js'), await import('./dist/other/index.js')];
-    console.log(main.Shared.name, main.Shared === other.Shared, await main.load().catch((error) => error.message));`;
+    const failure = await main.load().catch((error) => error.message);
+    console.log([main.Shared.name, main.Shared === other.Shared, failure].join(' '));`;
   const printed = execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd, encoding: 'utf8' });
   expect(printed).toMatch(/^Shared true Cannot find package 'not-installed'/);
 });
