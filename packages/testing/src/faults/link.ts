@@ -41,7 +41,11 @@ export class Link {
   }
 
   cut(): void {
-    for (const [near] of this.#pairs) near.resetAndDestroy();
+    for (const [near] of this.#pairs) {
+      // Node never closes a socket that is reset while it shuts down, and then spins for ever when the process exits.
+      if (near.writableEnded) near.destroy();
+      else near.resetAndDestroy();
+    }
   }
 
   /** From now on, the open connections swallow every byte both ways and report nothing. */
