@@ -1,5 +1,4 @@
 import type { Client, ObjectTarget } from '../client/client.js';
-import { ConflictError } from '../client/errors.js';
 import { PermanentError, TemporaryError } from '../controller/errors.js';
 import { withFinalizer, type Edit } from '../controller/update.js';
 import { getField, shallowCopy, type JsonMap } from '../json/value.js';
@@ -178,11 +177,9 @@ export class ChildSet implements Children {
   /** Returns those that are still there afterwards. */
   async #delete(found: Found[]): Promise<KubeObject[]> {
     const alive = found.filter(({ child }) => !child.metadata.deletionTimestamp);
+    // A conflict usually means that the name has passed to another object, but does not prove it. So the pass runs again.
     await mapConcurrently(alive, DELETES_AT_ONCE, ({ view, child }) =>
-      this.#pass.client.delete(view.kind ?? child, child).catch((error: unknown) => {
-        // The name has passed to another object, so ours is gone.
-        if (!(error instanceof ConflictError)) throw error;
-      }),
+      this.#pass.client.delete(view.kind ?? child, child),
     );
     return found
       .filter(

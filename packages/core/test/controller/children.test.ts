@@ -66,6 +66,24 @@ it('repairs a child that is edited, stripped, replaced or deleted', async ({ wor
   }
 });
 
+it('prunes a child whose first deletion met a conflict', async ({ world, cluster, client }) => {
+  const proxy = await cluster.createProxy();
+  const conflict = proxy.inject({ type: 'status', code: 409 }, { match: { verb: 'delete' }, times: 1 });
+  const operator = await world.start({
+    owns: [ConfigMap],
+    client: proxy.client,
+    reconcile: (pass: GadgetPass) => (pass.object.metadata.labels?.bare ? undefined : parts.reconcile(pass)),
+  });
+  await world.create('a', { parts: ['x'] });
+  await world.ready('a');
+  await operator.quiet();
+  // Not the spec: the event of a status write could bring another pass by chance.
+  await client.patch(Gadget, 'a', { metadata: { labels: { bare: 'yes' } } });
+  await world.gone(ConfigMap, 'x');
+  expect(conflict.hits).toBe(1);
+  await operator.stop();
+});
+
 it('prunes what is no longer applied, also after a restart, but never after a failed pass', async ({
   world,
   client,
