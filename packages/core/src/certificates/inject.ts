@@ -1,6 +1,6 @@
 import type { Cache } from '../cache/cache.js';
 import type { JsonPatchOperation } from '../client/client.js';
-import { ConflictError, NotFoundError } from '../client/errors.js';
+import { ConflictError, ignoreNotFound } from '../client/errors.js';
 import { Queue } from '../controller/queue.js';
 import { getField, valueAt } from '../json/value.js';
 import { messageOf, type Logger } from '../log/logger.js';
@@ -35,20 +35,23 @@ export async function injectAuthority({ targets, isOurs, certificates, cache, lo
       .map(({ path }): JsonPatchOperation => ({ op: 'add', path: `${path}/caBundle`, value }));
     if (edits.length === 0) return;
     const guard = { op: 'replace', path: '/metadata/resourceVersion', value: object.metadata.resourceVersion } as const;
-    await cache.client
-      .patch(views[index]?.kind ?? object, object, [guard, ...edits], { signal })
-      .catch((error: unknown) => {
-        // The object has changed, and its event brings us back.
-        if (!(error instanceof ConflictError || error instanceof NotFoundError)) throw error;
-      });
+    await cache.client.patch(views[index]?.kind ?? object, object, [guard, ...edits], { signal }).catch(ignoreNotFound);
   };
   await Promise.all(views.map((view) => view.whenSynced({ signal })));
-  await Promise.all(views.map((_, index) => inject(index)));
+  await Promise.all(
+    views.map((_, index) =>
+      inject(index).catch((error: unknown) => {
+        if (!(error instanceof ConflictError)) throw error;
+      }),
+    ),
+  );
 
   const queue = new Queue(1, (key) =>
     inject(Number(key)).then(
       () => ({ type: 'done' }),
       (error: unknown) => {
+        // A conflict usually means that another replica was first, but does not prove that an event will follow.
+        if (error instanceof ConflictError) return { type: 'retry' };
         if (!signal.aborted) log.warn(`The authority was not injected: ${messageOf(error)}; trying again`);
         return { type: 'retry', delay: RETRY_AFTER };
       },

@@ -67,6 +67,20 @@ it('injects its authority into configurations that come later or lose it, and me
   await eventually(async () => expect((await client.get(Secret, name)).data).toEqual(data));
 });
 
+it('injects again after a conflict that no event follows', async ({ client, namespace, proxy }) => {
+  const operator = guarded({
+    client: proxy.client,
+    namespace,
+    namespaces: [namespace],
+    webhooks: await webhookPlace(),
+  });
+  await operator.start();
+  const conflict = proxy.inject({ type: 'status', code: 409 }, { match: { verb: 'patch' }, times: 1 });
+  await client.create((await operator.manifests({ namespace })).webhooks[0]!);
+  await isCalled(client);
+  expect(conflict.hits).toBe(1);
+});
+
 it("leaves another installation's configuration alone", async ({ client }) => {
   const operator = guarded({ client, webhooks: LOOPBACK });
   const theirs = await client.create((await operator.manifests({ namespace: 'elsewhere' })).webhooks[0]!);
