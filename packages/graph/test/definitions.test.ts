@@ -159,6 +159,36 @@ describe.concurrent('a definition', () => {
     await (await world.instance(rgd, { v: '2' })).reaches('ACTIVE');
   });
 
+  it('and an instance that went past their finalizers leave no child, and hold up no namesake', async ({
+    onTestFinished,
+  }) => {
+    const { user, cluster } = world;
+    const proxy = await cluster.createProxy({ as: user });
+    world.user = { ...user, client: proxy.client };
+    onTestFinished(() => ((world.user = user), world.restart()));
+    await world.restart();
+    /** The operator sees what it would after a DELETE that had begun before the finalizer was added. */
+    async function removeUnseen(object: any) {
+      const stall = proxy.stallWatches();
+      await cluster.client.patch(object, object, { metadata: { finalizers: null } });
+      await cluster.client.delete(object, object);
+      proxy.endWatches('expire');
+      stall.remove();
+    }
+    const rgd = echo();
+    const app = await world.run(rgd, { v: '1' });
+    await removeUnseen(await app.reaches('ACTIVE'));
+    await eventually(async () => (await app.data('app')) === undefined);
+
+    const other = await world.instance(rgd, { v: '1' });
+    await other.reaches('ACTIVE');
+    await removeUnseen(await world.settled(rgd));
+    await world.define(rgd);
+    await other.patch({ spec: { v: '2' } });
+    await other.reaches('ACTIVE');
+    expect(await other.data('app')).toEqual({ v: '2' });
+  });
+
   it('that was never valid can be deleted', async () => {
     const rgd = definition({}, [configMap('app', { v: '${nope}' })]);
     expect((await world.define(rgd, 'InvalidResourceGraph')).metadata.finalizers).toEqual(['kro.run/finalizer']);

@@ -278,6 +278,28 @@ describe('uninstall', () => {
     await gone(client, second);
   });
 
+  it('skips cleanup for an instance that went past its finalizers, and deletes what it made at cluster scope', async ({
+    client,
+    namespace,
+    proxy,
+  }) => {
+    const role = `apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: { name: ${namespace} }\n`;
+    await serve(proxy.client, {}, client);
+    const tasks = { role: apply('role.yaml'), never };
+    await installed(
+      client,
+      writePackage({ tasks, plans: { deploy: ['role'], cleanup: ['never'] }, templates: { 'role.yaml': role } }),
+    );
+    expect(await client.find(ClusterRole, namespace)).toBeDefined();
+    // The operator sees what it would after a DELETE that had begun before the finalizers were added.
+    const stall = proxy.stallWatches();
+    await client.patch(Instance, 'it', { metadata: { finalizers: null } });
+    await client.delete(Instance, 'it');
+    proxy.endWatches('expire');
+    stall.remove();
+    await eventually(async () => !(await client.find(ClusterRole, namespace)));
+  });
+
   it('deletes what it made at cluster scope with its last user, and never what was there before', async ({
     client,
     namespace,

@@ -28,7 +28,7 @@ interface Pending {
 }
 
 /** Resource versions are integers in every etcd-backed API. Others cannot be ordered, and are never overlaid. */
-function isNewer(version: string, than: string): boolean {
+export function isNewer(version: string, than: string): boolean {
   return version.length === than.length ? version > than : version.length > than.length;
 }
 

@@ -52,7 +52,7 @@ export async function runPass(pass: ObjectPass, lifecycle: Lifecycle, history: H
     if (isAboutContent(error) && !pass.signal.aborted)
       await reportUnwritable(pass, lifecycle, describe(error), history);
   }
-  if (pass.gone) return { type: 'done' };
+  if (pass.gone && !pass.escaped) return { type: 'done' };
   if (errors.length === 0) return { type: 'done', requeueAfter: pass.requeueDelay };
 
   const failure = describe(errors[0]);

@@ -13,7 +13,7 @@ import { keyOf, type Condition, type KubeObject, type UntypedObject } from '../r
 import { toMillis, type Duration } from '../time/duration.js';
 import type { Failure } from './failure.js';
 import type { Pass } from './pass.js';
-import { updateObject, type Edit } from './update.js';
+import { hasFinalizer, updateObject, type Edit } from './update.js';
 
 /** What all passes of a controller share. */
 export interface PassContext {
@@ -24,6 +24,8 @@ export interface PassContext {
   events: EventRecorder;
   signal: AbortSignal;
   childWatches: ChildWatches;
+  /** Hears of each finalizer that a pass is about to add. */
+  onFinalizer(object: KubeObject, name: string): void;
 }
 
 const MOST_PRUNED_SHOWN = 10;
@@ -50,6 +52,10 @@ export class ObjectPass implements Pass<UntypedObject> {
   /** The generation that this pass acts on, even if a conflict brings a newer object. */
   generation: number | undefined;
   gone = false;
+  /** The object was gone before the pass began, which only cleans up after it. */
+  escaped = false;
+  /** What the object would be with the changes that came after it had gone. */
+  unstored: UntypedObject | undefined;
   /** A write to the object failed, and so may or may not be stored. */
   writeFailed = false;
   requeueDelay: number | undefined;
@@ -163,14 +169,30 @@ export class ObjectPass implements Pass<UntypedObject> {
   }
 
   async #update(edit: Edit<UntypedObject>): Promise<void> {
-    if (this.gone) return;
-    const { object, pruned } = await updateObject(this.client, this.kind, this.object, edit);
+    if (this.gone) return this.#imagine(edit);
+    const { object, pruned } = await updateObject(this.client, this.kind, this.object, (before) => {
+      const after = edit(before);
+      for (const name of after.metadata.finalizers ?? [])
+        if (!hasFinalizer(before, name)) this.#context.onFinalizer(before, name);
+      return after;
+    });
     if (object) this.object = object;
-    else this.gone = true;
+    else {
+      this.gone = true;
+      this.#imagine(edit);
+    }
     if (pruned.length === 0) return;
     const message = describePruned(pruned);
     this.log.warn(message);
     this.event({ type: 'Warning', reason: 'StatusPruned', message });
+  }
+
+  #imagine(edit: Edit<UntypedObject>): void {
+    try {
+      this.unstored = edit(this.unstored ?? this.object);
+    } catch {
+      // There is no object left to report it on.
+    }
   }
 
   #editConditions(type: string, change: (conditions: Condition[]) => Condition[] | undefined): void {

@@ -8,12 +8,13 @@ import type { Logger } from '../log/logger.js';
 import { operatorKey } from '../operator/name.js';
 import { ChildWatches } from '../ownership/child-watches.js';
 import { childrenFinalizer } from '../ownership/children.js';
-import { groupKindOf, type KindName, type ObjectOf } from '../resource/kind.js';
+import { groupKindOf, type Kind, type KindName, type ObjectOf } from '../resource/kind.js';
 import { keyOf, nameOf, type KubeObject, type ObjectName, type UntypedObject } from '../resource/object.js';
 import { childController, onAbort } from '../time/abort.js';
 import { toMillis } from '../time/duration.js';
 import { after } from '../time/timer.js';
 import { controllerName } from './controller.js';
+import { Escapes } from './escapes.js';
 import type { Instrument, PassWrapper } from './instrument.js';
 import { runPass, type History, type Lifecycle } from './lifecycle.js';
 import { ObjectPass, type PassContext } from './object-pass.js';
@@ -55,6 +56,7 @@ export class ControllerRunner implements RunningController {
   readonly #wrappers: PassWrapper[];
   readonly #lifecycle: Lifecycle;
   readonly #context: PassContext;
+  readonly #escapes: Escapes;
   readonly #views: CachedKind[];
   readonly #stopping: AbortController;
   readonly #stopped = new AbortController();
@@ -76,7 +78,13 @@ export class ControllerRunner implements RunningController {
     const signal = this.#stopped.signal;
     this.#host = host;
     this.#stopping = childController(host.signal);
-    this.#queue = new Queue(concurrency, (key, failures) => this.#run(key, failures));
+    this.#queue = new Queue(concurrency, (key, failures) => this.#serve(key, failures));
+    this.#escapes = new Escapes({
+      client: host.client,
+      log,
+      signal: this.#stopping.signal,
+      run: (...given) => this.#runEscaped(...given),
+    });
     const observed = { name: this.name, concurrency, queue: this.#queue, stopped: signal };
     this.#wrappers = (host.instruments ?? []).map((instrument) => instrument(observed));
     this.#lifecycle = { options, finalizer: options.finalizer?.name ?? operatorKey(host.name, this.name) };
@@ -94,6 +102,7 @@ export class ControllerRunner implements RunningController {
       events,
       signal: this.#stopping.signal,
       childWatches,
+      onFinalizer: (object, name) => this.#escapes.suspect(object, name),
     };
     this.#views = [
       this.objects,
@@ -106,7 +115,8 @@ export class ControllerRunner implements RunningController {
       if (event.type === 'deleted') this.#readyWrites.forget(object);
       // No filter may keep an object from being released.
       const held = object.metadata.deletionTimestamp && finalizers.some((name) => hasFinalizer(object, name));
-      if (held || (options.filter?.(event) ?? true)) this.#wake(keyOf(object.metadata), event);
+      const escaping = this.#escapes.observe(object) && event.type === 'deleted';
+      if (held || escaping || (options.filter?.(event) ?? true)) this.#wake(keyOf(object.metadata), event);
     });
     if (resyncEvery > 0) this.#resyncEvery(resyncEvery);
   }
@@ -194,9 +204,29 @@ export class ControllerRunner implements RunningController {
     this.#queue.add(key, priority);
   }
 
-  async #run(key: string, failures: number): Promise<Outcome> {
+  #serve(key: string, failures: number): Promise<Outcome> {
     const { kind } = this.objects;
     const object = this.objects.get(nameOf(key));
+    if (!kind || !this.#escapes.isOwed(key, object)) return this.#run(key, object, failures);
+    return this.#escapes.finalize(key, kind, failures).then((outcome) => {
+      if (!outcome) this.#changed(key, 'normal');
+      return outcome ?? { type: 'done' };
+    });
+  }
+
+  async #runEscaped(kind: Kind, object: KubeObject, failures: number): Promise<{ pass: ObjectPass; outcome: Outcome }> {
+    const { client, cache } = this.#host;
+    const own = client.with({
+      namespace: object.metadata.namespace,
+      onWrite: (write) => cache.record(write, undefined),
+    });
+    const pass = new ObjectPass(this.#context, kind, object, own, 0);
+    pass.gone = pass.escaped = true;
+    return { pass, outcome: await this.#runWrapped(pass, { failures, notReadyElsewhere: false }, 0) };
+  }
+
+  async #run(key: string, object: KubeObject | undefined, failures: number): Promise<Outcome> {
+    const { kind } = this.objects;
     const lastChange = this.#lastChange.get(key) ?? 0;
     this.#lastChange.delete(key);
     if (!kind || !object) return { type: 'done' };
@@ -214,6 +244,7 @@ export class ControllerRunner implements RunningController {
     this.#running.set(key, running);
     const outcome = await this.#runWrapped(pass, history, 0);
     this.#running.delete(key);
+    this.#escapes.passEnded(pass);
     if (pass.writeFailed) this.#readyWrites.forget(object);
     else if (
       pass.touchedConditions.has('Ready') &&

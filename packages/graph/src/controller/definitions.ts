@@ -43,7 +43,11 @@ export function controlDefinitions(
       when: ({ metadata }) => isOurs(metadata.name) || Boolean(metadata.finalizers?.includes(FINALIZER)),
     },
     reconcile: (pass) => isOurs(pass.name) && servedAs(pass.object).reconcile(pass),
-    finalize: (pass) => (isOurs(pass.name) ? servedAs(pass.object).finalize(pass) : pass.keepFinalizer()),
+    async finalize(pass) {
+      // One that is gone already has been closed, and must not be served again.
+      if (!(await pass.flush())) return;
+      return isOurs(pass.name) ? servedAs(pass.object).finalize(pass) : pass.keepFinalizer();
+    },
   });
   const byKind = controller.objects.index(kindsOfInterest);
   const byNameLabel = controller.objects.index(({ metadata }) => labelValue(metadata.name));

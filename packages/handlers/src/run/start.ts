@@ -134,7 +134,11 @@ class HandlerController {
 
   async #finalize(pass: Pass<UntypedObject>): Promise<void> {
     const memory = this.#engine.memoryOf(pass.object);
-    pass.onFlushed((error) => this.#forgetIfSettled(pass.object, error !== undefined));
+    // One that was deleted past its finalizer has had its last event.
+    const gone = !this.#isCached(pass.object);
+    pass.onFlushed((error) =>
+      gone ? this.#forget(pass.object) : this.#forgetIfSettled(pass.object, error !== undefined),
+    );
     // The delete handlers must not clean up under a daemon that is still working.
     if (this.#workers.stop(memory, DELETED)) return pass.keepFinalizer();
     await new Round(this.#engine, memory, pass).finalize();
@@ -144,9 +148,12 @@ class HandlerController {
     const { memories } = this.#engine;
     const { uid } = object.metadata;
     // If the object went during the pass, its event has come and gone.
-    if (this.#objects.get(object.metadata)?.metadata.uid !== uid && !this.#engine.has('event'))
-      return this.#forget(object);
+    if (!this.#isCached(object) && !this.#engine.has('event')) return this.#forget(object);
     if (!unfinished && !this.#remembers && memories.get(uid)?.blank) memories.delete(uid);
+  }
+
+  #isCached({ metadata }: UntypedObject): boolean {
+    return this.#objects.get(metadata)?.metadata.uid === metadata.uid;
   }
 
   #onEvent({ type, object, old, initial }: CacheEvent<UntypedObject>): void {

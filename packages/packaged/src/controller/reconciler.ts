@@ -172,7 +172,8 @@ export class Reconciler {
     const instance = pass.object;
     // In a foreground deletion the collector would delete each object that the plan makes, as soon as it is made.
     if (hasFinalizer(instance, 'foregroundDeletion')) return pass.keepFinalizer();
-    if (hasFinalizer(instance, FINALIZER.cleanup) && this.#canCleanUp(pass)) {
+    // So it would for an instance that is gone already, which `flush` tells.
+    if (hasFinalizer(instance, FINALIZER.cleanup) && (await pass.flush()) && this.#canCleanUp(pass)) {
       const stored = currentPlan(instance.status);
       if (stored?.name !== PLAN.cleanup || stored.status !== 'COMPLETE') {
         await this.reconcile(pass);
