@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, ConnectionError, type Client, type OwnerReference } from '@sdk/core';
+import { ApiError, ConflictError, ConnectionError, type Client, type OwnerReference } from '@sdk/core';
 import { ConfigMap } from '@sdk/core/kinds';
 import type { Dice } from './dice.js';
 import { childrenOf, Fleet, Widget, type WidgetObject } from './resources.js';
@@ -72,7 +72,7 @@ export class Workload {
     const slot = dice.below(dice.percent(25) ? Math.min(10, this.#specs.length) : this.#specs.length);
     if (roll < 15) {
       if (!this.#deleted.includes(slot)) this.#deleted.push(slot);
-      return ['deletes', this.#client.delete(Widget, `w${slot}`)];
+      return ['deletes', this.#delete(slot)];
     }
     const again = roll < 35 ? this.#deleted.shift() : undefined;
     if (again !== undefined) {
@@ -87,6 +87,22 @@ export class Workload {
       return ['children edited', this.#client.patch(ConfigMap, child, { data: { revision: 'x' } })];
     const spec = (this.#specs[slot] = this.#newSpec());
     return ['edits', this.#client.patch(Widget, `w${slot}`, { spec: { ...spec, note: spec.note ?? null } })];
+  }
+
+  /**
+   * Without the precondition, the server would ignore a finalizer that is added meanwhile. The operator makes up for
+   * that, but not if it is killed just then, and such a loss could not be told from a fault of its own.
+   */
+  async #delete(slot: number): Promise<boolean> {
+    for (;;) {
+      const widget = await this.#client.find(Widget, `w${slot}`);
+      if (!widget) return false;
+      try {
+        return await this.#client.delete(Widget, widget, { resourceVersion: widget.metadata.resourceVersion });
+      } catch (error) {
+        if (!(error instanceof ConflictError)) throw error;
+      }
+    }
   }
 
   #create(slot: number): Promise<unknown> {
