@@ -4,6 +4,7 @@ import { ConfigMap, CustomResourceDefinition, Secret } from '@sdk/core/kinds';
 import { createReaders } from '@sdk/status';
 import { eventually } from '@sdk/testing';
 import { describe, expect, it } from 'vitest';
+import { beginDeleting } from '../../core/test/controller/deletion-race.js';
 import { graphs, ResourceGraphDefinition } from '../src/index.js';
 import { configMap, crdOf, definition, vpc, Vpc } from './definitions.js';
 import { condition, useWorld } from './world.js';
@@ -159,34 +160,33 @@ describe.concurrent('a definition', () => {
     await (await world.instance(rgd, { v: '2' })).reaches('ACTIVE');
   });
 
-  it('and an instance that went past their finalizers leave no child, and hold up no namesake', async ({
-    onTestFinished,
-  }) => {
-    const { user, cluster } = world;
-    const proxy = await cluster.createProxy({ as: user });
-    world.user = { ...user, client: proxy.client };
-    onTestFinished(() => ((world.user = user), world.restart()));
-    await world.restart();
-    /** The operator sees what it would after a DELETE that had begun before the finalizer was added. */
-    async function removeUnseen(object: any) {
-      const stall = proxy.stallWatches();
-      await cluster.client.patch(object, object, { metadata: { finalizers: null } });
-      await cluster.client.delete(object, object);
-      proxy.endWatches('expire');
-      stall.remove();
-    }
+  it('deletes the children of an instance that went past its finalizer', async () => {
     const rgd = echo();
-    const app = await world.run(rgd, { v: '1' });
-    await removeUnseen(await app.reaches('ACTIVE'));
-    await eventually(async () => (await app.data('app')) === undefined);
-
-    const other = await world.instance(rgd, { v: '1' });
-    await other.reaches('ACTIVE');
-    await removeUnseen(await world.settled(rgd));
     await world.define(rgd);
-    await other.patch({ spec: { v: '2' } });
-    await other.reaches('ACTIVE');
-    expect(await other.data('app')).toEqual({ v: '2' });
+    let [app, endDeleting] = [] as any[];
+    await world.restart(undefined, async () => {
+      app = await world.instance(rgd, { v: '1' });
+      endDeleting = await beginDeleting(world.cluster.client, app.created);
+    });
+    await app.reaches('ACTIVE');
+    await endDeleting();
+    await eventually(async () => (await app.data('app')) === undefined);
+  });
+
+  it('that went past its finalizer leaves its instances to a namesake', async () => {
+    const rgd = echo();
+    let endDeleting!: () => Promise<unknown>;
+    await world.restart(undefined, async () => {
+      endDeleting = await beginDeleting(world.cluster.client, await world.cluster.client.create(rgd));
+    });
+    await world.settled(rgd);
+    const app = await world.instance(rgd, { v: '1' });
+    await app.reaches('ACTIVE');
+    await endDeleting();
+    await world.define(rgd);
+    await app.patch({ spec: { v: '2' } });
+    await app.reaches('ACTIVE');
+    expect(await app.data('app')).toEqual({ v: '2' });
   });
 
   it('that was never valid can be deleted', async () => {

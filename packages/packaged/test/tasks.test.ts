@@ -13,9 +13,10 @@ import {
 import { eventually } from '@sdk/testing';
 import { it } from '@sdk/testing/vitest';
 import { describe, expect } from 'vitest';
+import { beginDeleting } from '../../core/test/controller/deletion-race.js';
 import { Instance, triggerPlan, uninstallInstance, updateInstance, waitForInstance } from '../src/index.js';
 import { apply, configMap, deployment, job, never, pipePod, writePackage } from './fixture.js';
-import { install, installed, planOf, serve, settle, stepIs } from './running.js';
+import { install, installed, installOurCrds, planOf, serve, settle, stepIs } from './running.js';
 
 const applying = (text: string, rest = {}) =>
   writePackage({ tasks: { all: apply('all.yaml') }, templates: { 'all.yaml': text }, ...rest });
@@ -281,22 +282,19 @@ describe('uninstall', () => {
   it('skips cleanup for an instance that went past its finalizers, and deletes what it made at cluster scope', async ({
     client,
     namespace,
-    proxy,
   }) => {
     const role = `apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: { name: ${namespace} }\n`;
-    await serve(proxy.client, {}, client);
     const tasks = { role: apply('role.yaml'), never };
-    await installed(
+    await installOurCrds(client);
+    const made = await install(
       client,
       writePackage({ tasks, plans: { deploy: ['role'], cleanup: ['never'] }, templates: { 'role.yaml': role } }),
     );
+    const endDeleting = await beginDeleting(client, made.instance!);
+    await serve(client);
+    await settle(client, made);
     expect(await client.find(ClusterRole, namespace)).toBeDefined();
-    // The operator sees what it would after a DELETE that had begun before the finalizers were added.
-    const stall = proxy.stallWatches();
-    await client.patch(Instance, 'it', { metadata: { finalizers: null } });
-    await client.delete(Instance, 'it');
-    proxy.endWatches('expire');
-    stall.remove();
+    await endDeleting();
     await eventually(async () => !(await client.find(ClusterRole, namespace)));
   });
 

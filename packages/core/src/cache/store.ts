@@ -9,6 +9,8 @@ export interface CacheEvent<T> {
   old?: T | undefined;
   /** The object was found by the first list, or was there before the listener; it may not have changed at all. */
   initial: boolean;
+  /** For `deleted`: the watch missed it and a later list lacked the object, which may have changed since `object`. */
+  inferred?: boolean | undefined;
   /** Who made this change, if it was this process and it is known for sure. */
   writer?: string | undefined;
 }
@@ -28,7 +30,7 @@ interface Pending {
 }
 
 /** Resource versions are integers in every etcd-backed API. Others cannot be ordered, and are never overlaid. */
-export function isNewer(version: string, than: string): boolean {
+function isNewer(version: string, than: string): boolean {
   return version.length === than.length ? version > than : version.length > than.length;
 }
 
@@ -212,7 +214,7 @@ function differences(
       ? []
       : [{ type: 'modified', object, old, initial }];
   }
-  const events: CacheEvent<KubeObject>[] = old ? [{ type: 'deleted', object: old, initial }] : [];
+  const events: CacheEvent<KubeObject>[] = old ? [{ type: 'deleted', object: old, initial, inferred: true }] : [];
   return object ? [...events, { type: 'added', object, initial }] : events;
 }
 

@@ -22,6 +22,7 @@ interface Options {
 }
 
 const RETRY_AFTER = 2000;
+const QUIET_CONFLICTS = 5;
 
 /** Keeps `caBundle` right wherever the API server is told to call us. Resolves after a first attempt on each target. */
 export async function injectAuthority({ targets, isOurs, certificates, cache, log, signal }: Options): Promise<void> {
@@ -46,12 +47,12 @@ export async function injectAuthority({ targets, isOurs, certificates, cache, lo
     ),
   );
 
-  const queue = new Queue(1, (key) =>
+  const queue = new Queue(1, (key, failures) =>
     inject(Number(key)).then(
       () => ({ type: 'done' }),
       (error: unknown) => {
         // A conflict usually means that another replica was first, but does not prove that an event will follow.
-        if (error instanceof ConflictError) return { type: 'retry' };
+        if (error instanceof ConflictError && failures < QUIET_CONFLICTS) return { type: 'retry' };
         if (!signal.aborted) log.warn(`The authority was not injected: ${messageOf(error)}; trying again`);
         return { type: 'retry', delay: RETRY_AFTER };
       },

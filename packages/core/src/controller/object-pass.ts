@@ -13,7 +13,7 @@ import { keyOf, type Condition, type KubeObject, type UntypedObject } from '../r
 import { toMillis, type Duration } from '../time/duration.js';
 import type { Failure } from './failure.js';
 import type { Pass } from './pass.js';
-import { hasFinalizer, updateObject, type Edit } from './update.js';
+import { updateObject, type Edit } from './update.js';
 
 /** What all passes of a controller share. */
 export interface PassContext {
@@ -24,11 +24,10 @@ export interface PassContext {
   events: EventRecorder;
   signal: AbortSignal;
   childWatches: ChildWatches;
-  /** Hears of each finalizer that a pass is about to add. */
-  onFinalizer(object: KubeObject, name: string): void;
 }
 
 const MOST_PRUNED_SHOWN = 10;
+const NO_EDITS: readonly never[] = [];
 
 /** Says which paths the server dropped from a write, and how to keep them. */
 export function describePruned(paths: readonly Path[]): string {
@@ -38,7 +37,7 @@ export function describePruned(paths: readonly Path[]): string {
 }
 
 /** An edit that returned nothing would read as the wish to delete every field. */
-function applyEdit(object: UntypedObject, edit: Edit<UntypedObject>): UntypedObject {
+export function applyEdit(object: UntypedObject, edit: Edit<UntypedObject>): UntypedObject {
   const result = edit(object);
   if (!isMap(result?.metadata))
     throw new TypeError('The function given to edit() must return a changed copy of the object, and cannot be async.');
@@ -54,8 +53,8 @@ export class ObjectPass implements Pass<UntypedObject> {
   gone = false;
   /** The object was gone before the pass began, which only cleans up after it. */
   escaped = false;
-  /** What the object would be with the changes that came after it had gone. */
-  unstored: UntypedObject | undefined;
+  /** The changes that were not stored, because the object was gone. */
+  unstored: readonly Edit<UntypedObject>[] = NO_EDITS;
   /** A write to the object failed, and so may or may not be stored. */
   writeFailed = false;
   requeueDelay: number | undefined;
@@ -146,6 +145,7 @@ export class ObjectPass implements Pass<UntypedObject> {
       for (const callback of callbacks) callback(error as Error);
       throw error;
     }
+    if (this.gone) this.unstored = [...this.unstored, ...edits];
     for (const callback of callbacks) callback();
     return !this.gone;
   };
@@ -169,30 +169,14 @@ export class ObjectPass implements Pass<UntypedObject> {
   }
 
   async #update(edit: Edit<UntypedObject>): Promise<void> {
-    if (this.gone) return this.#imagine(edit);
-    const { object, pruned } = await updateObject(this.client, this.kind, this.object, (before) => {
-      const after = edit(before);
-      for (const name of after.metadata.finalizers ?? [])
-        if (!hasFinalizer(before, name)) this.#context.onFinalizer(before, name);
-      return after;
-    });
+    if (this.gone) return;
+    const { object, pruned } = await updateObject(this.client, this.kind, this.object, edit);
     if (object) this.object = object;
-    else {
-      this.gone = true;
-      this.#imagine(edit);
-    }
+    else this.gone = true;
     if (pruned.length === 0) return;
     const message = describePruned(pruned);
     this.log.warn(message);
     this.event({ type: 'Warning', reason: 'StatusPruned', message });
-  }
-
-  #imagine(edit: Edit<UntypedObject>): void {
-    try {
-      this.unstored = edit(this.unstored ?? this.object);
-    } catch {
-      // There is no object left to report it on.
-    }
   }
 
   #editConditions(type: string, change: (conditions: Condition[]) => Condition[] | undefined): void {

@@ -8,8 +8,9 @@ import type { Logger } from '../log/logger.js';
 import { operatorKey } from '../operator/name.js';
 import { ChildWatches } from '../ownership/child-watches.js';
 import { childrenFinalizer } from '../ownership/children.js';
-import { groupKindOf, type Kind, type KindName, type ObjectOf } from '../resource/kind.js';
+import { groupKindOf, type KindName, type ObjectOf } from '../resource/kind.js';
 import { keyOf, nameOf, type KubeObject, type ObjectName, type UntypedObject } from '../resource/object.js';
+import { formatSelector } from '../resource/selector.js';
 import { childController, onAbort } from '../time/abort.js';
 import { toMillis } from '../time/duration.js';
 import { after } from '../time/timer.js';
@@ -66,6 +67,7 @@ export class ControllerRunner implements RunningController {
   /** For the keys with a change that no pass has dealt with yet. */
   readonly #lastChange = new Map<string, number>();
   #changes = 0;
+  #working = false;
 
   constructor(host: ControllerHost, options: UntypedControllerOptions) {
     const { concurrency = 16, resync = '10h' } = options;
@@ -78,13 +80,8 @@ export class ControllerRunner implements RunningController {
     const signal = this.#stopped.signal;
     this.#host = host;
     this.#stopping = childController(host.signal);
-    this.#queue = new Queue(concurrency, (key, failures) => this.#serve(key, failures));
-    this.#escapes = new Escapes({
-      client: host.client,
-      log,
-      signal: this.#stopping.signal,
-      run: (...given) => this.#runEscaped(...given),
-    });
+    this.#queue = new Queue(concurrency, (key, failures) => this.#run(key, failures));
+    this.#escapes = new Escapes(log);
     const observed = { name: this.name, concurrency, queue: this.#queue, stopped: signal };
     this.#wrappers = (host.instruments ?? []).map((instrument) => instrument(observed));
     this.#lifecycle = { options, finalizer: options.finalizer?.name ?? operatorKey(host.name, this.name) };
@@ -102,7 +99,6 @@ export class ControllerRunner implements RunningController {
       events,
       signal: this.#stopping.signal,
       childWatches,
-      onFinalizer: (object, name) => this.#escapes.suspect(object, name),
     };
     this.#views = [
       this.objects,
@@ -113,10 +109,10 @@ export class ControllerRunner implements RunningController {
     this.objects.subscribe((event) => {
       const { object } = event;
       if (event.type === 'deleted') this.#readyWrites.forget(object);
+      const escaped = event.type === 'deleted' && this.#escapes.deleted(event, this.#owesCleanUp(object, finalizers));
       // No filter may keep an object from being released.
       const held = object.metadata.deletionTimestamp && finalizers.some((name) => hasFinalizer(object, name));
-      const escaping = this.#escapes.observe(object) && event.type === 'deleted';
-      if (held || escaping || (options.filter?.(event) ?? true)) this.#wake(keyOf(object.metadata), event);
+      if (held || escaped || (options.filter?.(event) ?? true)) this.#wake(keyOf(object.metadata), event);
     });
     if (resyncEvery > 0) this.#resyncEvery(resyncEvery);
   }
@@ -135,6 +131,7 @@ export class ControllerRunner implements RunningController {
   work(): void {
     const { signal } = this.#stopping;
     const start = (): void => this.#queue.start();
+    this.#working = true;
     // The only rejection is our own stop.
     Promise.all(this.#views.map((view) => view.whenSynced({ signal, patient: true }))).then(start, () => undefined);
   }
@@ -177,6 +174,16 @@ export class ControllerRunner implements RunningController {
     this.#stopped.abort(new Error('the controller has stopped'));
   }
 
+  /** Whether an object that has left the cache is this controller's to finalize, if the server did not wait for that. */
+  #owesCleanUp(object: KubeObject, ours: string[]): boolean {
+    const { scope, finalizer } = this.#lifecycle.options;
+    // To a watch with a selector, an object that no longer matches looks just the same.
+    if (!this.#working || scope?.fieldSelector || formatSelector(scope?.labelSelector ?? '')) return false;
+    // A namesake that our own write has put in the cache may have had its pass.
+    if (this.objects.get(object.metadata)) return false;
+    return object.metadata.finalizers?.some((name) => finalizer?.optional || ours.includes(name)) ?? false;
+  }
+
   #keyOf({ name, namespace }: ObjectName, fallback: string | undefined): string {
     return this.objects.kind?.namespaced === false ? name : keyOf({ name, namespace: namespace ?? fallback });
   }
@@ -204,29 +211,10 @@ export class ControllerRunner implements RunningController {
     this.#queue.add(key, priority);
   }
 
-  #serve(key: string, failures: number): Promise<Outcome> {
+  async #run(key: string, failures: number): Promise<Outcome> {
     const { kind } = this.objects;
-    const object = this.objects.get(nameOf(key));
-    if (!kind || !this.#escapes.isOwed(key, object)) return this.#run(key, object, failures);
-    return this.#escapes.finalize(key, kind, failures).then((outcome) => {
-      if (!outcome) this.#changed(key, 'normal');
-      return outcome ?? { type: 'done' };
-    });
-  }
-
-  async #runEscaped(kind: Kind, object: KubeObject, failures: number): Promise<{ pass: ObjectPass; outcome: Outcome }> {
-    const { client, cache } = this.#host;
-    const own = client.with({
-      namespace: object.metadata.namespace,
-      onWrite: (write) => cache.record(write, undefined),
-    });
-    const pass = new ObjectPass(this.#context, kind, object, own, 0);
-    pass.gone = pass.escaped = true;
-    return { pass, outcome: await this.#runWrapped(pass, { failures, notReadyElsewhere: false }, 0) };
-  }
-
-  async #run(key: string, object: KubeObject | undefined, failures: number): Promise<Outcome> {
-    const { kind } = this.objects;
+    const escaped = this.#escapes.get(key);
+    const object = escaped ?? this.objects.get(nameOf(key));
     const lastChange = this.#lastChange.get(key) ?? 0;
     this.#lastChange.delete(key);
     if (!kind || !object) return { type: 'done' };
@@ -241,22 +229,24 @@ export class ControllerRunner implements RunningController {
     const client = this.#host.client.with({ namespace: object.metadata.namespace, onWrite, onResponse });
     const history = { failures, notReadyElsewhere: this.#readyWrites.overruled(object) };
     const pass = new ObjectPass(this.#context, kind, object, client, lastChange);
+    pass.gone = pass.escaped = escaped !== undefined;
     this.#running.set(key, running);
     const outcome = await this.#runWrapped(pass, history, 0);
     this.#running.delete(key);
-    this.#escapes.passEnded(pass);
+    const cached = this.objects.get(object.metadata)?.metadata.uid === object.metadata.uid;
     if (pass.writeFailed) this.#readyWrites.forget(object);
-    else if (
-      pass.touchedConditions.has('Ready') &&
-      this.objects.get(object.metadata)?.metadata.uid === object.metadata.uid
-    )
-      this.#readyWrites.note(object, pass.object);
+    else if (cached && pass.touchedConditions.has('Ready')) this.#readyWrites.note(object, pass.object);
+    if (pass.unstored.length > 0) this.#escapes.keepEdits(pass, cached);
     if (outcome.type === 'retry' && !this.#lastChange.has(key)) this.#lastChange.set(key, lastChange);
     for (const event of running.held.splice(0)) {
       const written = !running.raced && running.written.has(versionOf(event.object));
       this.#admit(key, event, written || event.writer === this.#writerPrefix + key);
     }
-    return outcome;
+    if (!escaped) return outcome;
+    const next = this.#escapes.next(pass, outcome);
+    // It is a namesake's turn.
+    if (!next) this.#changed(key, 'normal');
+    return next ?? { type: 'done' };
   }
 
   #runWrapped(pass: ObjectPass, history: History, depth: number): Promise<Outcome> {

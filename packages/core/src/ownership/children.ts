@@ -51,6 +51,7 @@ interface OwnerPass {
   readonly client: Client;
   readonly signal: AbortSignal;
   readonly gone: boolean;
+  readonly escaped: boolean;
   write(edit: Edit<UntypedObject>): Promise<void>;
 }
 
@@ -147,6 +148,8 @@ export class ChildSet implements Children {
     adopt: boolean,
   ): Promise<UntypedObject> {
     const { client, object: owner } = this.#pass;
+    // The garbage collector would delete it, and each deletion would ask for another pass.
+    if (this.#pass.escaped) throw new PermanentError(`The ${kind.kind} is not made, because its owner is gone.`);
     const mark = JSON.stringify({ kind: groupKindOf(owner), key: keyOf(owner.metadata), set: this.#set });
     const live = view.get(place);
     if (live) this.#checkClaim(live, mark, adopt);

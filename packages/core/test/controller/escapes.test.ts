@@ -1,80 +1,49 @@
-import { eventually, type Cluster } from '@sdk/testing';
-import { expect } from 'vitest';
-import { toCrd, validator, type Client, type Kind } from '../../src/index.js';
-import { ConfigMap, Namespace, ValidatingWebhookConfiguration } from '../../src/kinds/index.js';
-import { atEnd, testOperator, webhookPlace, widgetKind } from '../production/operators.js';
+import { eventually } from '@sdk/testing';
+import { expect, vi } from 'vitest';
+import { ConfigMap, Namespace } from '../../src/kinds/index.js';
+import { beginDeleting } from './deletion-race.js';
 import { Gadget, gate, it, unique } from './world.js';
 
 const nothing = () => undefined;
 
-/** Begins a DELETE, and holds it in a webhook: the server has looked for finalizers by then. Gives a way to let it end. */
-async function beginDeleting(client: Client, name: string) {
-  const [arrived, released] = [gate(), gate()];
-  let called = false;
-  const webhooks = { ...(await webhookPlace()), install: true };
-  const operator = testOperator({ client, namespaces: [client.namespace], webhooks });
-  atEnd(() => client.delete(ValidatingWebhookConfiguration, `${operator.name}-validating-webhook-configuration`));
-  const hold = validator({
-    id: 'hold',
-    for: Gadget,
-    operations: ['DELETE'],
-    timeout: '30s',
-    validate: ({ dryRun }) => (dryRun ? void (called = true) : (arrived.open(), released)),
-  });
-  await operator.use(hold).start();
-  await eventually(async () => (await client.delete(Gadget, name, { dryRun: true })) && called);
-  const deleted = client.delete(Gadget, name);
-  await arrived;
-  return () => (released.open(), deleted);
-}
+it.for(['before', 'after'])(
+  'finalizes an object that went past its finalizer, with the status of a pass that ended %s the event',
+  async (order, { world, client, proxy }) => {
+    const endDeleting = await beginDeleting(client, await world.create('a'));
+    const finalized: unknown[] = [];
+    const { quiet, logs, runtime } = await world.start({
+      client: proxy.client,
+      filter: ({ type }) => type === 'added',
+      async reconcile({ object, edit, patchStatus, onFlushed }) {
+        if (order === 'before') {
+          const stall = proxy.stallWatches();
+          onFlushed(() => setImmediate(stall.remove));
+        }
+        await world.edit('a', { size: 5 });
+        await endDeleting();
+        if (order === 'after') await eventually(() => !runtime.cache.watch(Gadget).get(object.metadata));
+        edit((each) => (each.spec.size === 5 ? (undefined as never) : each));
+        patchStatus({ notes: ['bucket-7'] });
+      },
+      finalize({ object, spec }) {
+        finalized.push([spec.size, object.status?.notes, Boolean(object.metadata.deletionTimestamp)]);
+        if (finalized.length === 1) throw new Error('the bucket is not empty');
+      },
+    });
+    await eventually(() => finalized.length === 2);
+    await quiet();
+    expect(finalized).toEqual([1, 2].map(() => [5, ['bucket-7'], true]));
+    for (const text of ['past its finalizer', 'left out of its last state'])
+      expect(logs.filter((line) => line.includes(text))).toHaveLength(1);
+  },
+);
 
-/** Deletes an object unknown to the operator, as a DELETE that ignores finalizers would look after a relist. */
-async function removeUnseen(
-  proxy: Awaited<ReturnType<Cluster['createProxy']>>,
-  client: Client,
-  kind: Kind,
-  then = nothing as () => unknown,
-) {
-  const stall = proxy.stallWatches();
-  await client.patch(kind, 'a', { metadata: { finalizers: null } });
-  await client.delete(kind, 'a');
-  await then();
-  proxy.endWatches('expire');
-  stall.remove();
-}
-
-it('finalizes an object whose DELETE began before its finalizer, with the status that came too late', async ({
-  world,
-  client,
-}) => {
-  await world.create('a');
-  const endDeleting = await beginDeleting(client, 'a');
-  const finalized: unknown[] = [];
-  const { quiet, logs } = await world.start({
-    filter: ({ type }) => type === 'added',
-    async reconcile({ patchStatus }) {
-      await endDeleting();
-      patchStatus({ notes: ['bucket-7'] });
-    },
-    finalize({ object }) {
-      finalized.push([object.status?.notes, Boolean(object.metadata.deletionTimestamp)]);
-      if (finalized.length === 1) throw new Error('the bucket is not empty');
-    },
-  });
-  await eventually(() => finalized.length === 2);
-  await quiet();
-  expect(finalized).toEqual([1, 2].map(() => [['bucket-7'], true]));
-  expect(logs.filter((line) => line.includes('without waiting for its finalizer'))).toHaveLength(1);
-  expect(await client.find(Gadget, 'a')).toBeUndefined();
-});
-
-it('deletes the children elsewhere of such an object', async ({ world, client, cluster, proxy }) => {
+it('deletes its children elsewhere', async ({ world, client, cluster }) => {
   const child = { name: 'copy', namespace: unique('away') };
   await cluster.client.create(Namespace, { metadata: { name: child.namespace } });
-  await world.create('a');
-  const endDeleting = await beginDeleting(client, 'a');
+  const endDeleting = await beginDeleting(client, await world.create('a'));
   await world.start({
-    client: proxy.client,
+    client,
     owns: [ConfigMap],
     reconcile: ({ children }) => children.apply(ConfigMap, { metadata: child }),
   });
@@ -84,60 +53,88 @@ it('deletes the children elsewhere of such an object', async ({ world, client, c
   await world.gone(ConfigMap, child);
 });
 
-it('finalizes one that a relist finds gone before it reconciles the namesake', async ({ world, client, proxy }) => {
+it('makes it no new child', async ({ world, client }) => {
+  const endDeleting = await beginDeleting(client, await world.create('a'));
+  const { logs } = await world.start({
+    owns: [ConfigMap],
+    reconcile: nothing,
+    finalize: ({ children }) => children.apply(ConfigMap, { metadata: { name: 'late' } }),
+  });
+  await world.ready('a');
+  await endDeleting();
+  await world.create('a', { size: 2 });
+  await world.ready('a');
+  expect(logs.join()).toContain('The ConfigMap is not made, because its owner is gone.');
+  expect(await client.find(ConfigMap, 'late')).toBeUndefined();
+});
+
+it('is not woken by its own writes, holds back a namesake, and gives up after 5 minutes', async ({
+  world,
+  client,
+  onTestFinished,
+}) => {
+  const endDeleting = await beginDeleting(client, await world.create('a'));
   const steps: string[] = [];
-  await world.start({
-    client: proxy.client,
-    concurrency: 4,
+  const { quiet, logs } = await world.start({
+    owns: [ConfigMap],
+    watches: [{ kind: ConfigMap, map: ({ metadata }) => (metadata.name === 'tally' ? 'a' : undefined) }],
     reconcile: ({ spec }) => steps.push(`reconcile ${spec.size}`),
-    finalize({ spec, requeueAfter }) {
-      if (steps.push(`finalize ${spec.size}`) === 2) requeueAfter(10);
+    async finalize({ spec, client: own, requeueAfter }) {
+      const count = String(steps.push(`finalize ${spec.size}`));
+      await own.apply(ConfigMap, { metadata: { name: 'tally' }, data: { count } });
+      requeueAfter('1h');
     },
   });
-  await world.create('a');
   await world.ready('a');
-  proxy.inject(
-    { type: 'status', code: 500 },
-    { match: (request) => request.verb === 'list' && Boolean(request.query.get('fieldSelector')), times: 1 },
-  );
-  await removeUnseen(proxy, client, Gadget, () => world.create('a', { size: 2 }));
+  await endDeleting();
+  await eventually(() => client.get(ConfigMap, 'tally'));
+  await quiet();
+  expect(steps).toEqual(['reconcile 1', 'finalize 1']);
+
+  await world.create('a', { size: 2 });
+  await quiet();
+  expect(steps.slice(2)).toEqual(['finalize 1']);
+
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + 300_000);
+  onTestFinished(() => clock.mockRestore());
+  await world.edit('a', { size: 3 });
   await world.ready('a');
-  expect(steps).toEqual(['reconcile 1', 'finalize 1', 'finalize 1', 'reconcile 2']);
+  expect(steps.slice(3)).toEqual(['finalize 1', 'reconcile 3']);
+  expect(logs.join()).toContain('given up');
 });
 
-it('leaves alone an object whose finalizer an earlier process added', async ({ world, client, proxy }) => {
+it('leaves alone an object whose finalizer was removed by force, whether the watch saw that or not', async ({
+  world,
+  client,
+  proxy,
+}) => {
   const finalized: string[] = [];
-  await world.create('a', {}, { finalizers: ['op.opsdk.dev/gadget'] });
   await world.start({ client: proxy.client, reconcile: nothing, finalize: ({ name }) => finalized.push(name) });
-  await world.ready('a');
-  await removeUnseen(proxy, client, Gadget, () => world.create('a', { size: 2 }));
-  await world.ready('a');
-  expect(finalized).toEqual([]);
-});
-
-it('leaves alone an object whose finalizer was seen to be removed by force', async ({ world, client }) => {
-  const finalized: string[] = [];
-  const stuck = gate();
-  const { passes, runtime } = await world.start({
-    reconcile: ({ spec }) => spec.size === 1 && stuck,
-    finalize: ({ name }) => finalized.push(name),
-  });
+  const replace = async () => {
+    await client.patch(Gadget, 'a', { metadata: { finalizers: null } });
+    await client.delete(Gadget, 'a');
+    await world.gone(Gadget, 'a');
+    await world.create('a');
+  };
   await world.create('a');
-  await eventually(() => passes.length === 1);
-  await client.patch(Gadget, 'a', { metadata: { finalizers: null } });
-  await client.delete(Gadget, 'a');
-  const { metadata } = await world.create('a', { size: 2 });
-  await eventually(() => runtime.cache.watch(Gadget).get(metadata)?.metadata.uid === metadata.uid);
-  stuck.open();
+  await world.ready('a');
+  const stall = proxy.stallWatches();
+  await replace();
+  proxy.endWatches('expire');
+  stall.remove();
+  await world.ready('a');
+  const again = proxy.stallWatches();
+  await replace();
+  again.remove();
   await world.ready('a');
   expect(finalized).toEqual([]);
 });
 
-it('leaves alone an object that has only left the scope', async ({ world, client, proxy }) => {
+it('leaves alone an object that has only left the scope', async ({ world, client }) => {
   const finalized: string[] = [];
   const labels = { shard: 'one' };
   await world.start({
-    client: proxy.client,
     scope: { labelSelector: labels },
     reconcile: nothing,
     finalize: ({ name }) => finalized.push(name),
@@ -147,26 +144,5 @@ it('leaves alone an object that has only left the scope', async ({ world, client
   await client.patch(Gadget, 'a', { metadata: { labels: { shard: 'two' } } });
   await world.create('b', {}, { labels });
   await world.ready('b');
-  expect(finalized).toEqual([]);
-});
-
-it('leaves alone an object whose version is no longer served', async ({ world, client, cluster }) => {
-  const Widget = widgetKind();
-  const crd = toCrd(Widget);
-  await cluster.installCrds(crd);
-  const finalized: string[] = [];
-  const serve = (value: boolean) =>
-    client.patch(crd, crd.metadata.name, [{ op: 'replace', path: '/spec/versions/0/served', value }]);
-  const { passes, runtime } = await world.start({
-    for: Widget,
-    reconcile: nothing,
-    finalize: ({ name }) => finalized.push(name),
-  });
-  const { metadata } = await client.create(Widget, { metadata: { name: 'a' }, spec: { size: 1 } });
-  await eventually(async () => (await client.get(Widget, 'a')).status?.observedGeneration === 1);
-  await serve(false);
-  await eventually(() => !runtime.cache.watch(Widget).get(metadata));
-  await serve(true);
-  await eventually(() => passes.length === 2);
   expect(finalized).toEqual([]);
 });

@@ -17,7 +17,8 @@ export class Workers {
   readonly #objects: CachedKind<UntypedObject>;
   readonly #handlers: readonly Handler[];
   readonly #scenes = new WeakMap<Worker, BackgroundScene>();
-  readonly #running = new Set<Promise<void>>();
+  /** With the uid of their object. */
+  readonly #running = new Map<Promise<void>, string>();
 
   constructor(engine: Engine, objects: CachedKind<UntypedObject>) {
     this.#engine = engine;
@@ -55,9 +56,14 @@ export class Workers {
     return [...memory.workers.values()].some(({ running }) => running);
   }
 
+  /** Whether some still run for an object that is gone, and whose memory went with it. */
+  outlive({ metadata }: UntypedObject): boolean {
+    return [...this.#running.values()].includes(metadata.uid);
+  }
+
   /** Resolves when all have ended, after the operator's signal has aborted. */
   async ended(): Promise<void> {
-    await Promise.all(this.#running);
+    await Promise.all(this.#running.keys());
   }
 
   #isLive({ metadata }: UntypedObject): boolean {
@@ -100,7 +106,7 @@ export class Workers {
       this.#running.delete(ended);
       if (stop.signal.aborted || failedOn) engine.wake(scene.object.metadata);
     });
-    this.#running.add(ended);
+    this.#running.set(ended, pass.object.metadata.uid);
     this.#scenes.set(worker, scene);
     memory.workers.set(handler.id, worker);
   }

@@ -140,7 +140,8 @@ class HandlerController {
       gone ? this.#forget(pass.object) : this.#forgetIfSettled(pass.object, error !== undefined),
     );
     // The delete handlers must not clean up under a daemon that is still working.
-    if (this.#workers.stop(memory, DELETED)) return pass.keepFinalizer();
+    if (this.#workers.stop(memory, DELETED) || (gone && this.#workers.outlive(pass.object)))
+      return pass.keepFinalizer();
     await new Round(this.#engine, memory, pass).finalize();
   }
 

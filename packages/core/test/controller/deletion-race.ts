@@ -1,0 +1,39 @@
+import { eventually } from '@sdk/testing';
+import { validator, type Client, type KindName, type KubeObject } from '../../src/index.js';
+import { ValidatingWebhookConfiguration } from '../../src/kinds/index.js';
+import { atEnd, testOperator, webhookPlace } from '../production/operators.js';
+
+/**
+ * Begins a DELETE and holds it in a webhook. The server has looked for finalizers by then, and ignores those that are
+ * added later. The function that it gives lets the DELETE end, which must be within 30 s.
+ */
+export async function beginDeleting(client: Client, object: KubeObject) {
+  const kind = await client.resolve(object as KindName);
+  let [arrive, release] = [(): void => undefined, (): void => undefined];
+  const arrived = new Promise<void>((resolve) => (arrive = resolve));
+  const released = new Promise<void>((resolve) => (release = resolve));
+  let called = false;
+  const { namespace, uid } = object.metadata;
+  const webhooks = { ...(await webhookPlace()), install: true };
+  const operator = testOperator({ client, namespaces: namespace ? [namespace] : undefined, webhooks });
+  atEnd(() => client.delete(ValidatingWebhookConfiguration, `${operator.name}-validating-webhook-configuration`));
+  const hold = validator({
+    id: 'hold',
+    for: kind,
+    operations: ['DELETE'],
+    timeout: '30s',
+    // The configuration outlives the operator by a moment.
+    failurePolicy: 'Ignore',
+    validate(request) {
+      if (request.object.metadata.uid !== uid) return;
+      if (request.dryRun) return void (called = true);
+      arrive();
+      return released;
+    },
+  });
+  await operator.use(hold).start();
+  await eventually(async () => (await client.delete(kind, object, { dryRun: true })) && called);
+  const deleted = client.delete(kind, object);
+  await arrived;
+  return () => (release(), deleted);
+}
