@@ -19,7 +19,7 @@ it('runs the delete handlers of an object that went past its finalizer, with the
       await world.create(Thing, { spec: { size: 2 } });
       return 'bucket-7';
     })
-    .on('delete', { id: 'empty' }, ({ object }) => void calls.push(`empty ${object.status?.bucket}`))
+    .on('delete', { id: 'empty' }, ({ object }) => void calls.push(`empty ${String(object.status?.bucket)}`))
     .on('delete', { id: 'drop' }, ({ retry }) => {
       calls.push(`drop ${retry}`);
       if (retry === 0) throw new TemporaryError('not yet', { delay: 10 });

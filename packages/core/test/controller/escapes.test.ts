@@ -2,7 +2,7 @@ import { eventually } from '@sdk/testing';
 import { expect, vi } from 'vitest';
 import { ConfigMap, Namespace } from '../../src/kinds/index.js';
 import { beginDeleting } from './deletion-race.js';
-import { Gadget, gate, it, unique } from './world.js';
+import { Gadget, it, unique } from './world.js';
 
 const nothing = () => undefined;
 
