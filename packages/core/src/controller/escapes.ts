@@ -1,7 +1,8 @@
 import type { CacheEvent } from '../cache/store.js';
-import { messageOf, type Logger } from '../log/logger.js';
+import type { Logger } from '../log/logger.js';
 import { keyOf, type KubeObject, type UntypedObject } from '../resource/object.js';
 import { formatDuration } from '../time/duration.js';
+import { describeFailure } from './failure.js';
 import { applyEdit, type ObjectPass } from './object-pass.js';
 import type { Outcome } from './queue.js';
 import type { Edit } from './update.js';
@@ -84,7 +85,9 @@ export class Escapes {
       try {
         return applyEdit(current, edit);
       } catch (error) {
-        this.#logOf(object).warn(`A change is left out of its last state: ${messageOf(error)}`);
+        this.#logOf(object).warn(
+          `A change is left out of its last state: ${describeFailure(error, object, '').message}`,
+        );
         return current;
       }
     }, object);

@@ -1,6 +1,6 @@
 import { eventually } from '@sdk/testing';
 import { expect, vi } from 'vitest';
-import { ConfigMap, Namespace } from '../../src/kinds/index.js';
+import { ConfigMap, Namespace, Secret } from '../../src/kinds/index.js';
 import { beginDeleting } from './deletion-race.js';
 import { Gadget, it, unique } from './world.js';
 
@@ -37,6 +37,25 @@ it.for(['before', 'after'])(
       expect(logs.filter((line) => line.includes(text))).toHaveLength(1);
   },
 );
+
+it("logs the changes that fail without a Secret's values, whatever they throw", async ({ world, client }) => {
+  const secret = await client.create(Secret, { metadata: { name: 'a' }, stringData: { password: 'correct-horse' } });
+  const endDeleting = await beginDeleting(client, secret);
+  const { logs } = await world.start({
+    for: Secret,
+    filter: ({ object }) => object.metadata.name === 'a',
+    reconcile: endDeleting,
+    finalize({ edit }) {
+      for (const error of [new Error('correct-horse is too weak'), Object.create(null)])
+        edit(() => {
+          throw error;
+        });
+    },
+  });
+  await eventually(() => logs.filter((line) => line.includes('left out of its last state')).length === 2);
+  expect(logs.join()).toContain('is too weak');
+  expect(logs.join()).not.toContain('correct-horse');
+});
 
 it('deletes its children elsewhere', async ({ world, client, cluster }) => {
   const child = { name: 'copy', namespace: unique('away') };
