@@ -160,35 +160,6 @@ describe.concurrent('a definition', () => {
     await (await world.instance(rgd, { v: '2' })).reaches('ACTIVE');
   });
 
-  it('deletes the children of an instance that went past its finalizer', async () => {
-    const rgd = echo();
-    await world.define(rgd);
-    let [app, endDeleting] = [] as any[];
-    await world.restart(undefined, async () => {
-      app = await world.instance(rgd, { v: '1' });
-      endDeleting = await beginDeleting(world.cluster.client, app.created);
-    });
-    await app.reaches('ACTIVE');
-    await endDeleting();
-    await eventually(async () => (await app.data('app')) === undefined);
-  });
-
-  it('that went past its finalizer leaves its instances to a namesake', async () => {
-    const rgd = echo();
-    let endDeleting!: () => Promise<unknown>;
-    await world.restart(undefined, async () => {
-      endDeleting = await beginDeleting(world.cluster.client, await world.cluster.client.create(rgd));
-    });
-    await world.settled(rgd);
-    const app = await world.instance(rgd, { v: '1' });
-    await app.reaches('ACTIVE');
-    await endDeleting();
-    await world.define(rgd);
-    await app.patch({ spec: { v: '2' } });
-    await app.reaches('ACTIVE');
-    expect(await app.data('app')).toEqual({ v: '2' });
-  });
-
   it('that was never valid can be deleted', async () => {
     const rgd = definition({}, [configMap('app', { v: '${nope}' })]);
     expect((await world.define(rgd, 'InvalidResourceGraph')).metadata.finalizers).toEqual(['kro.run/finalizer']);
@@ -399,5 +370,37 @@ describe('options', () => {
     await expect(world.restart({ definitions: [broken] })).rejects.toThrow(
       /resources\[app\]\.template\.data\.v\n.*takes string/,
     );
+  });
+});
+
+// Not concurrent: the operator must be down until the DELETE has begun.
+describe('past a finalizer', () => {
+  it('deletes the children of an instance that went past its finalizer', async () => {
+    const rgd = echo();
+    await world.define(rgd);
+    let [app, endDeleting] = [] as any[];
+    await world.restart(undefined, async () => {
+      app = await world.instance(rgd, { v: '1' });
+      endDeleting = await beginDeleting(world.cluster.client, app.created);
+    });
+    await app.reaches('ACTIVE');
+    await endDeleting();
+    await eventually(async () => (await app.data('app')) === undefined);
+  });
+
+  it('leaves the instances of such a definition to its namesake', async () => {
+    const rgd = echo();
+    let endDeleting!: () => Promise<unknown>;
+    await world.restart(undefined, async () => {
+      endDeleting = await beginDeleting(world.cluster.client, await world.cluster.client.create(rgd));
+    });
+    await world.settled(rgd);
+    const app = await world.instance(rgd, { v: '1' });
+    await app.reaches('ACTIVE');
+    await endDeleting();
+    await world.define(rgd);
+    await app.patch({ spec: { v: '2' } });
+    await app.reaches('ACTIVE');
+    expect(await app.data('app')).toEqual({ v: '2' });
   });
 });

@@ -5,7 +5,7 @@ import { formatDuration } from '../time/duration.js';
 import { describeFailure } from './failure.js';
 import { applyEdit, type ObjectPass } from './object-pass.js';
 import type { Outcome } from './queue.js';
-import type { Edit } from './update.js';
+import { hasFinalizer, type Edit } from './update.js';
 
 /** Nobody can see such a clean-up, or end it by force, and a namesake waits for it. So it has a limit. */
 const PATIENCE = 300_000;
@@ -43,7 +43,8 @@ export class Escapes {
     const { metadata } = object;
     const edits = this.#lateEdits.get(metadata.uid) ?? [];
     this.#lateEdits.delete(metadata.uid);
-    if (!held || inferred || metadata.deletionTimestamp) return false;
+    // A namesake of one that is still being finalized has had no pass, so there is nothing to clean up for it.
+    if (!held || inferred || metadata.deletionTimestamp || this.#escaped.has(keyOf(metadata))) return false;
     this.#logOf(object).warn('The API server deleted it past its finalizer, so it is finalized from its last state');
     const deletionTimestamp = new Date().toISOString().replace(/\.\d+/, '');
     const marked = { ...object, metadata: { ...metadata, deletionTimestamp } };
@@ -71,8 +72,8 @@ export class Escapes {
     if (escaped?.object.metadata.uid !== pass.object.metadata.uid) return undefined;
     const now = performance.now();
     const left = (escaped.until ??= now + PATIENCE) - now;
-    const wait = outcome.requeueAfter ?? (pass.finalizerKept && !pass.failure ? LOOK_AGAIN : undefined);
-    if (outcome.type === 'retry' || wait !== undefined) {
+    const wait = outcome.requeueAfter ?? (pass.finalizerKept ? LOOK_AGAIN : undefined);
+    if (outcome.type === 'retry' || (wait !== undefined && !pass.failure)) {
       if (left > 0) return { ...outcome, requeueAfter: Math.min(wait ?? left, left) };
       pass.log.error(`Its clean-up did not end within ${formatDuration(PATIENCE)}, and is given up`);
     }
@@ -99,4 +100,17 @@ export class Escapes {
   #logOf({ kind, metadata }: KubeObject): Logger {
     return this.#log.child({ kind, object: keyOf(metadata) });
   }
+}
+
+/**
+ * Whether an escaped object's clean-up comes too late, by the server's word. The event may be old: another process may
+ * have served a namesake since, and a clean-up that goes by name would destroy that one's things.
+ */
+export async function isOvertaken({ client, kind, object, log }: ObjectPass, ours: string[]): Promise<boolean> {
+  const live = await client.find(kind, object.metadata);
+  if (!live) return false;
+  const served = [...ours, ...(object.metadata.finalizers ?? [])].some((name) => hasFinalizer(live, name));
+  if (!served && live.metadata.uid !== object.metadata.uid) return false;
+  log.warn('Its clean-up is skipped, because an object of its name is in use');
+  return true;
 }

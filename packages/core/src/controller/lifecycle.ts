@@ -3,6 +3,7 @@ import { ConnectionError } from '../connection/errors.js';
 import { keyOf } from '../resource/object.js';
 import { formatDuration } from '../time/duration.js';
 import { isResource } from './controller.js';
+import { isOvertaken } from './escapes.js';
 import { describeFailure, setFailed, type Failure } from './failure.js';
 import type { ObjectPass } from './object-pass.js';
 import type { UntypedControllerOptions } from './options.js';
@@ -84,6 +85,7 @@ async function reconcile(pass: ObjectPass, { options, finalizer }: Lifecycle): P
 }
 
 async function finalize(pass: ObjectPass, { options, finalizer }: Lifecycle): Promise<void> {
+  if (pass.escaped && (await isOvertaken(pass, [finalizer, pass.children.finalizer]))) return;
   const releaseChildren = (): void => pass.edit((object) => withFinalizer(object, pass.children.finalizer, false));
   // The garbage collector soon takes this finalizer off, so it cannot wait until `finalize` has succeeded.
   const orphan = hasFinalizer(pass.object, 'orphan');

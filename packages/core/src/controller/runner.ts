@@ -179,8 +179,6 @@ export class ControllerRunner implements RunningController {
     const { scope, finalizer } = this.#lifecycle.options;
     // To a watch with a selector, an object that no longer matches looks just the same.
     if (!this.#working || scope?.fieldSelector || formatSelector(scope?.labelSelector ?? '')) return false;
-    // A namesake that our own write has put in the cache may have had its pass.
-    if (this.objects.get(object.metadata)) return false;
     return object.metadata.finalizers?.some((name) => finalizer?.optional || ours.includes(name)) ?? false;
   }
 

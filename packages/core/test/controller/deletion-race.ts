@@ -33,7 +33,12 @@ export async function beginDeleting(client: Client, object: KubeObject) {
   });
   await operator.use(hold).start();
   await eventually(async () => (await client.delete(kind, object, { dryRun: true })) && called);
-  const deleted = client.delete(kind, object);
-  await arrived;
-  return () => (release(), deleted);
+  let ended = false;
+  const deleted = client.delete(kind, object).finally(() => (ended = true));
+  await Promise.race([arrived, deleted]);
+  return () => {
+    if (ended) throw new Error('the DELETE ended before the test let it');
+    release();
+    return deleted;
+  };
 }

@@ -123,6 +123,32 @@ it('is not woken by its own writes, holds back a namesake, and gives up after 5 
   expect(logs.join()).toContain('given up');
 });
 
+it('does not repeat the clean-up on a late event, once another process has served the namesake', async ({
+  world,
+  client,
+  proxy,
+}) => {
+  const endDeleting = await beginDeleting(client, await world.create('a'));
+  const finalized: string[] = [];
+  const first = await world.start({ reconcile: nothing, finalize: () => finalized.push('first') });
+  await world.ready('a');
+  const second = await world.start({
+    client: proxy.client,
+    reconcile: nothing,
+    finalize: () => finalized.push('second'),
+  });
+  await second.quiet();
+  const stall = proxy.stallWatches();
+  await endDeleting();
+  await world.create('a', { size: 2 });
+  await world.ready('a');
+  await first.stop();
+  stall.remove();
+  await second.quiet();
+  expect(finalized).toEqual(['first']);
+  expect(second.logs.join()).toContain('Its clean-up is skipped');
+});
+
 it('leaves alone an object whose finalizer was removed by force, whether the watch saw that or not', async ({
   world,
   client,
