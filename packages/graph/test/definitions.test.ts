@@ -377,6 +377,7 @@ describe('options', () => {
 describe('past a finalizer', () => {
   it('deletes the children of an instance that went past its finalizer', async () => {
     const rgd = echo();
+    await world.restart();
     await world.define(rgd);
     let [app, endDeleting] = [] as any[];
     await world.restart(undefined, async () => {
