@@ -2,6 +2,7 @@ import { eventually } from '@sdk/testing';
 import { validator, type Client, type KindName, type KubeObject } from '../../src/index.js';
 import { ValidatingWebhookConfiguration } from '../../src/kinds/index.js';
 import { atEnd, testOperator, webhookPlace } from '../production/operators.js';
+import { gate } from './gate.js';
 
 /**
  * Begins a DELETE and holds it in a webhook. The server has looked for finalizers by then, and ignores those that are
@@ -9,9 +10,7 @@ import { atEnd, testOperator, webhookPlace } from '../production/operators.js';
  */
 export async function beginDeleting(client: Client, object: KubeObject) {
   const kind = await client.resolve(object as KindName);
-  let [arrive, release] = [(): void => undefined, (): void => undefined];
-  const arrived = new Promise<void>((resolve) => (arrive = resolve));
-  const released = new Promise<void>((resolve) => (release = resolve));
+  const [arrived, released] = [gate(), gate()];
   let called = false;
   const { namespace, uid } = object.metadata;
   const webhooks = { ...(await webhookPlace()), install: true };
@@ -27,7 +26,7 @@ export async function beginDeleting(client: Client, object: KubeObject) {
     validate(request) {
       if (request.object.metadata.uid !== uid) return;
       if (request.dryRun) return void (called = true);
-      arrive();
+      arrived.open();
       return released;
     },
   });
@@ -38,7 +37,7 @@ export async function beginDeleting(client: Client, object: KubeObject) {
   await Promise.race([arrived, deleted]);
   return () => {
     if (ended) throw new Error('the DELETE ended before the test let it');
-    release();
+    released.open();
     return deleted;
   };
 }

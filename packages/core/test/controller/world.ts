@@ -43,11 +43,7 @@ beforeAll(async () => {
 
 export const unique = (prefix: string) => `${prefix}-${randomBytes(4).toString('hex')}`;
 
-/** A promise that the test resolves. */
-export function gate() {
-  let open!: () => void;
-  return Object.assign(new Promise<void>((resolve) => (open = resolve)), { open });
-}
+export { gate } from './gate.js';
 
 type Options = Omit<ControllerOptions<typeof Gadget>, 'for'> & { for?: Kind; client?: Client; events?: boolean };
 const isMarker = (name: string) => name.startsWith('marker-');
