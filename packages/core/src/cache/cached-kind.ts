@@ -157,3 +157,8 @@ export class KindView implements CachedKind {
     }
   }
 }
+
+/** Whether the cache has this very object, and not just a namesake. */
+export function isCached(objects: Pick<CachedKind, 'get'>, { metadata }: KubeObject): boolean {
+  return objects.get(metadata)?.metadata.uid === metadata.uid;
+}

@@ -2,6 +2,7 @@ import type { CacheEvent } from '../cache/store.js';
 import type { Logger } from '../log/logger.js';
 import { keyOf, type KubeObject, type UntypedObject } from '../resource/object.js';
 import { formatDuration } from '../time/duration.js';
+import { timestamp } from '../time/timestamp.js';
 import { describeFailure } from './failure.js';
 import { applyEdit, type ObjectPass } from './object-pass.js';
 import type { Outcome } from './queue.js';
@@ -46,8 +47,7 @@ export class Escapes {
     // A namesake of one that is still being finalized has had no pass, so there is nothing to clean up for it.
     if (!held || inferred || metadata.deletionTimestamp || this.#escaped.has(keyOf(metadata))) return false;
     this.#logOf(object).warn('The API server deleted it past its finalizer, so it is finalized from its last state');
-    const deletionTimestamp = new Date().toISOString().replace(/\.\d+/, '');
-    const marked = { ...object, metadata: { ...metadata, deletionTimestamp } };
+    const marked = { ...object, metadata: { ...metadata, deletionTimestamp: timestamp(Date.now()) } };
     this.#escaped.set(keyOf(metadata), { object: this.#replay(marked, edits) });
     return true;
   }

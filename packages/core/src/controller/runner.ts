@@ -1,5 +1,5 @@
 import type { SharedCache } from '../cache/cache.js';
-import type { CachedKind } from '../cache/cached-kind.js';
+import { isCached, type CachedKind } from '../cache/cached-kind.js';
 import type { CacheEvent } from '../cache/store.js';
 import type { Client, Write } from '../client/client.js';
 import type { EventRecorder } from '../events/recorder.js';
@@ -231,7 +231,7 @@ export class ControllerRunner implements RunningController {
     this.#running.set(key, running);
     const outcome = await this.#runWrapped(pass, history, 0);
     this.#running.delete(key);
-    const cached = this.objects.get(object.metadata)?.metadata.uid === object.metadata.uid;
+    const cached = isCached(this.objects, object);
     if (pass.writeFailed) this.#readyWrites.forget(object);
     else if (cached && pass.touchedConditions.has('Ready')) this.#readyWrites.note(object, pass.object);
     if (pass.unstored.length > 0) this.#escapes.keepEdits(pass, cached);

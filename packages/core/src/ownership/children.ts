@@ -1,3 +1,4 @@
+import { isCached } from '../cache/cached-kind.js';
 import type { Client, ObjectTarget } from '../client/client.js';
 import { PermanentError, TemporaryError } from '../controller/errors.js';
 import { withFinalizer, type Edit } from '../controller/update.js';
@@ -185,10 +186,7 @@ export class ChildSet implements Children {
       this.#pass.client.delete(view.kind ?? child, child),
     );
     return found
-      .filter(
-        ({ view, child }) =>
-          child.metadata.deletionTimestamp || view.get(child.metadata)?.metadata.uid === child.metadata.uid,
-      )
+      .filter(({ view, child }) => child.metadata.deletionTimestamp || isCached(view, child))
       .map(({ child }) => child);
   }
 

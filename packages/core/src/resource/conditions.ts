@@ -1,4 +1,5 @@
 import { valueAt } from '../json/value.js';
+import { timestamp } from '../time/timestamp.js';
 import type { Condition } from './object.js';
 
 /** A condition to set. Its time and generation are filled in. */
@@ -38,8 +39,7 @@ export function withCondition(
     reason: input.reason,
     // The server would replace half a character, and the message would then differ at every pass.
     message: (input.message ?? '').slice(0, LONGEST_MESSAGE).replace(/\p{Surrogate}/gu, '\ufffd'),
-    lastTransitionTime:
-      (old?.status === status && old.lastTransitionTime) || `${new Date().toISOString().slice(0, 19)}Z`,
+    lastTransitionTime: (old?.status === status && old.lastTransitionTime) || timestamp(Date.now()),
     ...(generation !== undefined && { observedGeneration: generation }),
   };
   return old ? conditions.map((entry) => (entry === old ? condition : entry)) : [...conditions, condition];

@@ -1,6 +1,7 @@
 import type { CachedKind, CacheEvent, KubeObject, Pass, Runtime, UntypedKind, UntypedObject } from '@sdk/core';
 import {
   hasFinalizer,
+  isCached,
   jsonEqual,
   messageOf,
   onAbort,
@@ -135,7 +136,7 @@ class HandlerController {
   async #finalize(pass: Pass<UntypedObject>): Promise<void> {
     const memory = this.#engine.memoryOf(pass.object);
     // One that was deleted past its finalizer has had its last event.
-    const gone = !this.#isCached(pass.object);
+    const gone = !isCached(this.#objects, pass.object);
     pass.onFlushed((error) =>
       gone ? this.#forget(pass.object) : this.#forgetIfSettled(pass.object, error !== undefined),
     );
@@ -149,12 +150,8 @@ class HandlerController {
     const { memories } = this.#engine;
     const { uid } = object.metadata;
     // If the object went during the pass, its event has come and gone.
-    if (!this.#isCached(object) && !this.#engine.has('event')) return this.#forget(object);
+    if (!isCached(this.#objects, object) && !this.#engine.has('event')) return this.#forget(object);
     if (!unfinished && !this.#remembers && memories.get(uid)?.blank) memories.delete(uid);
-  }
-
-  #isCached({ metadata }: UntypedObject): boolean {
-    return this.#objects.get(metadata)?.metadata.uid === metadata.uid;
   }
 
   #onEvent({ type, object, old, initial }: CacheEvent<UntypedObject>): void {

@@ -1,3 +1,4 @@
+import { timestamp } from '@sdk/core/internal';
 import type { Pod } from '@sdk/core/kinds';
 import { addressOf } from './address.js';
 import { isBehavior, type Script, unknownBehavior } from './behavior.js';
@@ -11,8 +12,6 @@ type Container = Pod['spec']['containers'][number];
 const ENDLESS_RESTARTS = 100;
 /** A Job waits up to 10 minutes from a Pod's failure before its next try. Failures dated earlier spare tests that. */
 const FAILURE_AGE_MS = 900_000;
-
-const timestamp = (time: number): string => `${new Date(time).toISOString().slice(0, 19)}Z`;
 
 export function hasEnded({ status }: Pod): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
